@@ -109,10 +109,11 @@ class Pipeline:
         """Changes models and settings together, or neither. A new embedder starts the appearance memory anew."""
         config = config or self.config
         models.check(config)
+        families = set(self._selection.are_people)  # of the classes so far
         self.world.configure(config)
         self.tracker.configure(config)
         self._selection.configure(config.detector)
-        if models.embedder is not self.models.embedder:
+        if any(models.meaning(of_people) != self.models.meaning(of_people) for of_people in families):
             self.tracker.forget_appearance()
         self.config, self.models = config, models
 
@@ -229,9 +230,11 @@ def _detect(jobs: list[_Job], overlapped: bool = False) -> None:
 
 def _embed(jobs: list[_Job]) -> None:
     jobs = [job for job in jobs if job.picture and len(job.wanted)]
-    if jobs and (embedder := jobs[0].pipeline.models.embedder):
+    if jobs and (models := jobs[0].pipeline.models).embedder:
         with _timed("embed", *jobs):
-            vectors = embedder(_pictures(jobs), [job.detections.boxes[job.wanted] for job in jobs])
+            boxes = [job.detections.boxes[job.wanted] for job in jobs]
+            are_people = [job.pipeline._selection.people_among(job.detections)[job.wanted] for job in jobs]
+            vectors = models.embed(_pictures(jobs), boxes, are_people)
         for job in jobs:
             job.embeddings, vectors = vectors[: len(job.wanted)], vectors[len(job.wanted) :]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Image = NDArray[Any]  # height x width x 3, BGR, uint8
 Floats = NDArray[Any]
 Integers = NDArray[Any]
+Mask = NDArray[Any]
 Size = tuple[int, int]  # width, height
 
 

@@ -1,6 +1,6 @@
 """Class names: COCO's, their other spellings, and choosing among them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +22,7 @@ _COCO = (
 COCO = tuple(_COCO.split(","))
 # D-FINE and RT-DETR spell some of COCO's classes as Pascal VOC does.
 _SYNONYMS = {"motorbike": "motorcycle", "aeroplane": "airplane", "sofa": "couch", "tvmonitor": "tv"}
+_PEOPLE = frozenset(("person", "people", "pedestrian", "human", "man", "woman", "boy", "girl"))
 
 
 def _key(name: str) -> str:
@@ -29,8 +30,8 @@ def _key(name: str) -> str:
     return _SYNONYMS.get(plain, plain)
 
 
-def is_only_people(names: Iterable[str]) -> bool:
-    return set(map(_key, names)) <= {"person", "people", "pedestrian", "human"}
+def is_person(name: str) -> bool:
+    return _key(name) in _PEOPLE
 
 
 @lru_cache(maxsize=64)

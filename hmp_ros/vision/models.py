@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TypeVar
 
+import numpy as np
+
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
 from hmp_ros.vision import detectors, embedders
-from hmp_ros.vision.arrays import Size
+from hmp_ros.vision.arrays import Floats, Mask, Size
 from hmp_ros.vision.cache import read_note, write_note
-from hmp_ros.vision.classes import is_only_people
+from hmp_ros.vision.classes import ALL, is_person
 from hmp_ros.vision.detectors import EXTERNAL, Detector, check_settings, load_detector
-from hmp_ros.vision.embedders import COLOUR, COLOUR_SPELLINGS, NONE, Embedder, load_embedder
+from hmp_ros.vision.embedders import COLOUR, COLOUR_SPELLINGS, NONE, ColourEmbedder, Embedder, colour, load_embedder
+from hmp_ros.vision.runtimes.base import Picture
 from hmp_ros.vision.runtimes.checked import SAMPLE_PEOPLE, CheckedEngine, sample_picture
 from hmp_ros.vision.sources import UnavailableError, check_name
 
@@ -39,24 +42,30 @@ _log = logging.getLogger(__name__)
 class Models:
     config: Config
     detector: Detector | None  # None: boxes come with the frames
-    embedder: Embedder | None
+    embedder: Embedder | None  # the one that is named; for `auto`, the one for people
     second_choices: tuple[str, ...] = ()
+    lacks_people: bool = False  # `auto` has loaded no embedder for people, since none were to be tracked
 
     @classmethod
     def load(cls, config: Config, reuse: "Models | None" = None, *, choose_again: bool = False) -> "Models":
         """Downloads and converts what is missing, which can take minutes. Unchanged models come from `reuse`."""
         cls.check_names(config)
-        reuse = reuse if reuse and reuse.config.runtime == config.runtime else None
-        wanted, runtime = _wanted(config), config.runtime
+        wanted, runtime = {"detector": config.detector.model, "embedder": config.embedder.model}, config.runtime
+        same = reuse if reuse and reuse.config.runtime == runtime else None
         detector = embedder = None
-        if reuse and _wanted(reuse.config)["detector"] == wanted["detector"]:
-            detector = reuse.detector
+        if same and same.config.detector.model == wanted["detector"]:
+            detector = same.detector
         elif wanted["detector"] != EXTERNAL:
             detector = _load(
                 "detector", wanted, lambda name: load_detector(name, config.detector, runtime), choose_again
             )
-        if reuse and _wanted(reuse.config)["embedder"] == wanted["embedder"]:
-            embedder = reuse.embedder
+        # Once loaded, the embedder for people stays, and so does what the trackers remember of them.
+        had_people = reuse is not None and reuse.config.embedder.model == AUTO and not reuse.lacks_people
+        lacks_people = wanted["embedder"] == AUTO and not had_people and not _may_find_people(config, detector)
+        if lacks_people:
+            wanted["embedder"] = COLOUR
+        if same and (same.config.embedder.model, same.lacks_people) == (config.embedder.model, lacks_people):
+            embedder = same.embedder
         elif wanted["embedder"] != NONE:
             embedder = _load("embedder", wanted, lambda name: load_embedder(name, runtime), choose_again)
         loaded = {role: model for role, model in (("detector", detector), ("embedder", embedder)) if model}
@@ -66,7 +75,7 @@ class Models:
             for role, model in loaded.items()
             if wanted[role] == AUTO and model.name != RANKED[role][0]
         ]
-        models = cls(config, detector, embedder, tuple(warnings))
+        models = cls(config, detector, embedder, tuple(warnings), lacks_people)
         models.check(config)
         return models
 
@@ -90,6 +99,8 @@ class Models:
         for role, model in ("detector", self.detector), ("embedder", self.embedder):
             if model:
                 described[role] = f"{model.name} ({model.engine.latest.description})" if model.engine else model.name
+        if self.meaning(of_people=True) != self.meaning(of_people=False):
+            described["embedder"] += f" for people, {COLOUR} for other classes"
         return described
 
     @property
@@ -104,6 +115,24 @@ class Models:
     def _engines(self) -> list[CheckedEngine]:
         return [model.engine for model in (self.detector, self.embedder) if model and model.engine]
 
+    def meaning(self, of_people: bool) -> str | None:
+        """Changes when the vectors of people, or of other classes, can no longer be compared with earlier ones."""
+        if self.config.embedder.model == AUTO and not of_people:
+            return COLOUR
+        return self.embedder.meaning if self.embedder else None
+
+    def embed(self, pictures: Sequence[Picture], boxes: Sequence[Floats], are_people: Sequence[Mask]) -> Floats:
+        """A row for every box of every picture, from its class's embedder. The width is the same for any classes."""
+        assert self.embedder
+        if self.config.embedder.model != AUTO:
+            return self.embedder(pictures, boxes)
+        vectors = np.zeros((sum(map(len, boxes)), colour.LENGTH), np.float32)  # OSNet's are shorter
+        for embedder, chosen in (self.embedder, are_people), (ColourEmbedder(), [~own for own in are_people]):
+            if (rows := np.concatenate(chosen)).any():
+                found = embedder(pictures, [own[mask] for own, mask in zip(boxes, chosen, strict=True)])
+                vectors[rows, : found.shape[1]] = found
+        return vectors
+
     def warm_up(self, config: Config, image_size: Size) -> None:
         """Compiles for images of this size, which the first such frame would otherwise wait for."""
         picture = sample_picture(image_size)
@@ -115,7 +144,8 @@ class Models:
     def fits(self, config: Config) -> bool:
         """False if this configuration needs other models to be loaded."""
         values = attrgetter(*MODEL_PARAMETERS)
-        return _wanted(config) == _wanted(self.config) and values(config) == values(self.config)
+        needs_people = self.lacks_people and _may_find_people(config, self.detector)
+        return not needs_people and values(config) == values(self.config)
 
     def check(self, config: Config) -> None:
         """Raises InputError if the detector cannot work with these settings."""
@@ -123,11 +153,10 @@ class Models:
             check_settings(self.detector.family, config.detector)
 
 
-def _wanted(config: Config) -> dict[str, str]:
-    embedder = config.embedder.model
-    if embedder == AUTO and not is_only_people(config.detector.classes):
-        embedder = COLOUR
-    return {"detector": config.detector.model, "embedder": embedder}
+def _may_find_people(config: Config, detector: Detector | None) -> bool:
+    if ALL in config.detector.classes:
+        return detector is None or any(map(is_person, detector.family.class_names))
+    return any(map(is_person, config.detector.classes))
 
 
 def _load(role: str, wanted: dict[str, str], load: Callable[[str], T], choose_again: bool) -> T:

@@ -4,8 +4,8 @@ import numpy as np
 
 from hmp_ros.config.vision import DetectorConfig
 from hmp_ros.errors import InputError
-from hmp_ros.vision.arrays import Size
-from hmp_ros.vision.classes import ALL, UNNAMED, Vocabulary, is_wanted
+from hmp_ros.vision.arrays import Mask, Size
+from hmp_ros.vision.classes import ALL, UNNAMED, Vocabulary, is_person, is_wanted
 from hmp_ros.vision.detections import Detections
 from hmp_ros.vision.regions import IgnoredRegions
 
@@ -13,6 +13,7 @@ from hmp_ros.vision.regions import IgnoredRegions
 class Selection:
     def __init__(self, config: DetectorConfig) -> None:
         self._vocabulary = Vocabulary()
+        self.are_people: list[bool] = []  # by class ID; an entry never changes
         self._classes: tuple[str, ...] = ()
         self._any_scored = False
         self.configure(config)
@@ -25,7 +26,7 @@ class Selection:
         self._regions_unused = False
         for name in config.classes:
             if name != ALL:
-                self._vocabulary.id_of(name)
+                self._id_of(name)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -56,6 +57,11 @@ class Selection:
             return found.rows(~self._regions.hold(found.boxes, image_size))
         return found
 
+    def people_among(self, applied: Detections) -> Mask:
+        """For each row that `apply` gave, whether it is a person."""
+        assert applied.class_ids is not None
+        return np.array(self.are_people, bool)[applied.class_ids]
+
     def _from_outside(self, given: Detections) -> Detections:
         boxes, scores = np.asarray(given.boxes, float), np.asarray(given.scores, float)
         if given.labels is not None:
@@ -74,5 +80,12 @@ class Selection:
         return self._numbered(Detections(boxes.reshape(-1, 4), scores).rows(rows), [labels[row] for row in rows])
 
     def _numbered(self, found: Detections, labels: list[str]) -> Detections:
-        ids = {label: self._vocabulary.id_of(label) for label in dict.fromkeys(labels)}
+        ids = {label: self._id_of(label) for label in dict.fromkeys(labels)}
         return Detections(found.boxes, found.scores, np.array([ids[label] for label in labels], np.int64))
+
+    def _id_of(self, label: str) -> int:
+        class_id = self._vocabulary.id_of(label)
+        if class_id == len(self.are_people):
+            is_nameless = label == UNNAMED or label.isdigit()  # then it is taken for what was asked for
+            self.are_people.append(all(map(is_person, self._classes)) if is_nameless else is_person(label))
+        return class_id

@@ -63,7 +63,7 @@ def test_a_kept_choice_that_is_gone_is_an_error_and_not_another_model(hub, made,
         Models.load(config)
 
 
-def test_auto_takes_osnet_for_people_only_and_only_the_published_file(hub, made, empty_cache, tmp_path, monkeypatch):
+def test_auto_takes_only_the_published_osnet_file(hub, made, empty_cache, tmp_path, monkeypatch):
     file, revision = embedders._OSNET_FILE.rpartition("/")[2].split("@")
     (tmp_path / "repo").mkdir()
     shutil.copy(made("osnet"), tmp_path / "repo" / file)
@@ -72,9 +72,16 @@ def test_auto_takes_osnet_for_people_only_and_only_the_published_file(hub, made,
         Models.load(settings(CHEAP, embedder=embedders.OSNET))
     monkeypatch.setattr(embedders, "_OSNET_SHA256", file_digest(Path(made("osnet"))))
     people = Models.load(settings(CHEAP, embedder="auto"))
-    cars = people.config.updated({"detector.classes": ["person", "car"]})
-    assert (people.embedder.name, people.warnings, people.fits(cars)) == (embedders.OSNET, (), False)
-    assert (Models.load(cars).embedder.name, Models.load(cars).warnings) == ("colour", ())
+    assert (people.embedder.name, people.warnings) == (embedders.OSNET, ())
+    assert people.descriptions["embedder"].endswith("for people, colour for other classes")
+
+
+def test_auto_needs_no_network_where_no_people_can_be_found(hub, made, empty_cache, tmp_path):
+    cartons = shutil.copy(made("yolox"), tmp_path / "cartons.onnx")
+    cartons.with_suffix(".names").write_text("carton\ncrate\npallet")
+    for classes, detector in ("car", "external"), ("all", cartons):
+        models = Models.load(settings({"detector.classes": classes}, detector=detector, embedder="auto"))
+        assert (models.descriptions["embedder"], models.warnings) == ("colour", ())
 
 
 def test_without_torch_auto_turns_to_colour_and_a_named_model_says_what_to_install(made, empty_cache, monkeypatch):

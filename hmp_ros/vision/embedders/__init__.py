@@ -38,6 +38,10 @@ class Embedder(Protocol):
     def name(self) -> str: ...
 
     @property
+    def meaning(self) -> str:
+        """Vectors can be compared where this is the same, whatever runs the network."""
+
+    @property
     def engine(self) -> CheckedEngine | None: ...
 
     def __call__(self, pictures: Sequence[Picture], boxes: Sequence[Floats]) -> Floats:
@@ -45,7 +49,7 @@ class Embedder(Protocol):
 
 
 class ColourEmbedder:
-    name, engine = COLOUR, None
+    name, meaning, engine = COLOUR, COLOUR, None
 
     def __call__(self, pictures: Sequence[Picture], boxes: Sequence[Floats]) -> Floats:
         return np.vstack([colour_embeddings(p.image, own) for p, own in zip(pictures, boxes, strict=True)])
@@ -54,6 +58,7 @@ class ColourEmbedder:
 @dataclass(frozen=True)
 class NetworkEmbedder:
     name: str
+    meaning: str
     engine: CheckedEngine
     crop_size: Size
 
@@ -66,7 +71,7 @@ def load_embedder(name: str, runtime: RuntimeConfig) -> Embedder:
     if name in COLOUR_SPELLINGS:
         return ColourEmbedder()
     network, crop_size = recognise(name, locate(_OSNET_FILE if name == OSNET else name, VALID))
-    return NetworkEmbedder(name, load_engine(network, runtime, crop_size, agree), crop_size)
+    return NetworkEmbedder(name, network.digest, load_engine(network, runtime, crop_size, agree), crop_size)
 
 
 def recognise(name: str, path: Path) -> tuple[Network, Size]:
