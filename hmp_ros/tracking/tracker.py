@@ -42,6 +42,11 @@ class Tracker:
         return self._config
 
     @property
+    def time_s(self) -> float:
+        """The last frame's time since the last reset. It never goes back, whatever the stamps do."""
+        return float(self._store.scene["now_s"][0])
+
+    @property
     def counts(self) -> dict[str, int]:
         """Prototypes spawned, Stage 2 matches and revivals since the last reset."""
         return {name: int(self._store.scene[name][0]) for name in ("spawns", "recoveries", "revivals")}
