@@ -33,8 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from hmp_ros.offline.reading.calibration import read_camera, read_point_pairs
     from hmp_ros.world.calibration import fit_floor
-    from hmp_ros.world.calibration_files import read_camera, read_point_pairs
 
     pairs, lines = read_point_pairs(args.points)
     camera = read_camera(args.camera_info) if args.camera_info else None

@@ -1,7 +1,7 @@
 """Parameter values as people write them: in YAML files and on the command line."""
 
 import re
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,21 @@ OWNED_BY_ROS = ("use_sim_time", "qos_overrides", "start_type_description_service
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as a number, as ROS does."""
+    """As ROS does, reads `1e-3` as a number, and keeps both parts of a section that is opened twice."""
 
 
+def _dotted(loader: _Loader, node: yaml.MappingNode) -> dict[str, Any]:
+    loader.flatten_mapping(node)
+    values: dict[str, Any] = {}
+    for key, value in (map(partial(loader.construct_object, deep=True), pair) for pair in node.value):
+        if isinstance(value, dict):
+            values |= {f"{key}.{name}": inner for name, inner in value.items()}
+        elif key != _ROS_KEY:
+            values[str(key)] = value
+    return values
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _dotted)
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?[0-9.]+[eE][-+]?[0-9]+$"), list("-+0123456789.")
 )
@@ -43,7 +55,7 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
     if not isinstance(tree, dict):
         raise InputError(f"{path} must hold parameter names and values")
     nodes: dict[str, dict[str, Any]] = {}
-    for key, value in _flattened(tree):
+    for key, value in tree.items():
         node, _, name = key.rpartition(f".{_ROS_KEY}.")
         if not name.startswith(OWNED_BY_ROS):
             nodes.setdefault(node, {})[name] = value
@@ -53,11 +65,3 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
     if len(named := [node for node in ours if node.endswith(NODE_NAME)]) > 1:
         raise InputError(f"{path} holds parameters for several trackers ({', '.join(named)}): keep one")
     return {name: value for node in ours or nodes for name, value in nodes[node].items()}
-
-
-def _flattened(tree: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif key != _ROS_KEY:
-            yield f"{prefix}{key}", value

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from offline import scene
 
+from hmp_ros.config import Config
 from hmp_ros.errors import InputError
 from hmp_ros.offline.reading.mot import read_table
 from hmp_ros.offline.reading.opening import open_recording
@@ -52,14 +53,22 @@ def test_text_reads_like_the_clean_file(tmp_path, form):
     ("content", "cause"),
     [
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (b"\n" + CLEAN.encode() + b"3,7,ten,20,30,40,1,-1,-1,-1", "line 4, column 3.*'ten'"),
-        (CLEAN.encode() + b"3,7,10", "line 3: the number of columns changed from 10 to 3"),
+        (b"\n" + CLEAN.encode() + b"3,7,ten,20,30,40,1,-1,-1,-1", "line 4: expected a number, not 'ten'"),
+        (CLEAN.encode() + b"3,7,10", "line 3: expected 10 columns"),
         (b"0,7,1,2,3,4\n", "line 1: the frame must be a whole number from 1"),
         (b"1e12,7,1,2,3,4\n", "from 1 to 10000000"),
         (b"1,7.5,1,2,3,4\n", "the id must be a whole number"),
-        (b"1,7,1,2\n", "has 4 columns"),
-        (b"frame,id,x1,y1,x2,y2\n1,7,1,2,3,4\n", "it needs frame, id, left, top, width, height"),
+        (b"1,7,1,2\n", "line 1: expected 6 columns"),
+        (b"1,7,1,2,3,4\n2,7,1,363,2,3,4\n", "line 2: expected 6 columns"),
+        (b",7,1,2,3,4,1\n2,7,1,2,3,4,1\n", "line 2: expected 6 columns"),
+        (b'# a, "b\n1,7,1,2,3,4\n# c, "d\n2,7,1,2,3,4\n', "as a table"),
+        (b"frame,id,x1,y1,x2,y2\n1,7,1,2,3,4\n", "name the columns frame, id, left, top, width, height"),
         (b"1;7;1.686;2,5;3;4\n", "line 1: '1.686' is unclear"),
+        (b"1;7;986;2;3;4\n2;7;1.003;2;3;4\n", "line 2: '1.003' is unclear"),
+        (b"1\t7\t1.686\t2\t3\t4\n", "'1.686' is unclear"),
+        (b"1;7;1,686;2;3;4\n", "'1,686' is unclear"),
+        (b'1,7,"1,686",2,3,4\n', "'1,686' is unclear"),
+        (b"1;7;1.5;2,5;3;4\n", "'2,5' is unclear"),
         (b"Dear reader\n", "holds no rows"),
     ],
 )
@@ -67,6 +76,34 @@ def test_ambiguous_text_names_its_cause(tmp_path, content, cause):
     (tmp_path / "r.txt").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_table(tmp_path / "r.txt")
+
+
+@pytest.mark.parametrize(
+    ("row", "left"),
+    [
+        ("1;7;1.686,5;2.000;3;4", 1686.5),
+        ('1,7,"1,686.5","2,000",3,4', 1686.5),
+        ("1;7;1\N{NO-BREAK SPACE}686,5;2 000;3;4", 1686.5),
+        ("1;7;1.686;2000;3;4.5", 1.686),
+        ("1;7;1,686;2000;3;4,5", 1.686),
+        ("1 7 1.686 2000 3 4", 1.686),
+    ],
+)
+def test_other_numbers_show_what_a_mark_means(tmp_path, row, left):
+    (tmp_path / "r.txt").write_text(row, "utf-8")
+    assert read_table(tmp_path / "r.txt")[0, 2:4].tolist() == [left, 2000]
+
+
+def test_columns_that_are_not_needed_may_hold_anything(tmp_path):
+    text = 'frame;id;x;y;left;top;w;h;class;note\n1;7;0;0;1,5;2;3;4;2;"caf\xe9;\n1.5"\n'
+    (tmp_path / "r.csv").write_bytes(text.encode("cp1252"))
+    assert read_table(tmp_path / "r.csv", with_classes=True).tolist() == [[1, 7, 1.5, 2, 3, 4, 1, 2]]
+
+
+def test_a_parameter_file_may_open_a_section_twice(tmp_path):
+    (tmp_path / "p.yaml").write_text("detector: {min_score: 0.2}\nfirst_id: 5\ndetector: {size: 320}\n")
+    detector = Config.load(tmp_path / "p.yaml").detector
+    assert (detector.min_score, detector.size) == (0.2, 320)
 
 
 def test_a_video_gives_what_its_images_give(track, sequence, expected, tmp_path):

@@ -90,10 +90,13 @@ def test_left_handed_axes_get_a_warning(calibrate, caplog):
         ([*ROWS, "320,300,10,2.5", "320,440,3,0"], "line 7"),
         ([*ROWS, "1,2,three,4"], "line 7: expected"),
         ([*ROWS, "#REF!,2,3,4"], "line 7: expected"),
-        (["u,v,x", "320,360,5"], "line 2: expected"),
+        (["u,v,x", "320,360,5"], "line 1: name the columns"),
         ([*ROWS, "1,2,nan,4"], "line 7: expected"),
         ([*ROWS, "700,360,5,-4.75"], "outside a 640x480"),
         (["u,v,x (cm),y (cm)", *ROWS], "name the columns"),
+        (["u v x(cm) y(cm)", "320 360 500 0"], "name the columns"),
+        (["320;360;5;0", "400;360;1.500;0"], "line 2: '1.500' is unclear"),
+        ([f"{number},{row}" for number, row in enumerate(ROWS)], "name u, v, x and y in a header"),
     ],
 )
 def test_bad_points_are_refused_with_the_cause(calibrate, tmp_path, capsys, rows, cause):

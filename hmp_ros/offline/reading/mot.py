@@ -1,9 +1,7 @@
 """MOTChallenge files: tables of boxes, and seqinfo.ini."""
 
 import configparser
-import csv
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,104 +9,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmp_ros.errors import InputError
+from hmp_ros.offline.reading.tables import read_numbers, read_text
 
 FRAME, ID, LEFT, TOP, WIDTH, HEIGHT, SCORE, CLASS = range(8)
 BOX = slice(LEFT, SCORE)
 MAX_FRAMES = 10_000_000  # nearly four days at 30 Hz
-MAX_TEXT_BYTES = 2**29  # about ten million boxes
 _MAX_ID = 2**53  # beyond it, floats merge neighbouring whole numbers
-_HEADINGS = (
-    "frame(id|number|index)?",
-    "(track|object|target)?id|identity",
-    "(bb|bbox)?(left|x|x1|xmin)",
-    "(bb|bbox)?(top|y|y1|ymin)",
-    "(bb|bbox)?w(idth)?",
-    "(bb|bbox)?h(eight)?",
-    "score|conf(idence)?",
-)
-_CLASS_HEADING = "(class|cls|label|category)(id)?"
-_STARTS_WITH_NUMBER = re.compile(r"""["']?[-+]?[\d.]+(e[-+]?\d+)?["']?\s*([,;|\s]|$)""", re.IGNORECASE)
+_HEADINGS = {
+    "frame": "frame(id|no|number|idx|index)?",
+    "id": "(track|object|target)id id|identity",
+    "left": "(bb|bbox)?(left|x1|xmin) (bb|bbox)?x",
+    "top": "(bb|bbox)?(top|y1|ymin) (bb|bbox)?y",
+    "width": "(bb|bbox)?w(idth)?",
+    "height": "(bb|bbox)?h(eight)?",
+    "score": "score|conf(idence)? notignored|consider(ed)?|flag|mark|active|valid",
+}
+_CLASS_HEADING = {"class": "(class|cls|label|category)(id)?"}
 
 Table = NDArray[np.float64]
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path} has {path.stat().st_size >> 20} MB; the limit for text is {MAX_TEXT_BYTES >> 20} MB")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text") from None
-
-
 def read_table(path: Path, with_classes: bool = False) -> Table:
     """The rows `frame, id, left, top, width, height, score, ...` in order of frame. A missing score is 1."""
-    lines = {n: text for n, line in enumerate(read_text(path).splitlines(), 1) if _holds_cells(text := line.strip())}
-    first = next((n for n, line in lines.items() if _STARTS_WITH_NUMBER.match(line) or _is_header(line)), None)
-    if first is None:
-        if lines:
-            raise InputError(f"{path} holds no rows of frame, id, left, top, width, height")
-        return np.zeros((0, SCORE + 1))
-    delimiter = next((mark for mark in ";\t|," if mark in lines[first]), None)
-    headings = [] if _STARTS_WITH_NUMBER.match(lines[first]) else _cells(lines[first], delimiter)
-    rows = {
-        n: line.rstrip(delimiter) for n, line in lines.items() if n >= first and not (headings and line == lines[first])
-    }
-    if delimiter != "," and any("," in line for line in rows.values()):
-        for n, point in ((n, match) for n, line in rows.items() if (match := re.search(r"\d+\.\d+", line))):
-            raise InputError(f"{path}, line {n}: '{point[0]}' is unclear in a file with decimal commas: drop the point")
-        rows = {n: line.replace(",", ".") for n, line in rows.items()}
-    if not rows:
-        return np.zeros((0, SCORE + 1))
-    table = _parsed(path, rows, delimiter, _named_columns(path, headings, with_classes) if headings else None)
-    if table.shape[1] < SCORE:
-        raise InputError(f"{path} has {table.shape[1]} columns; it needs frame, id, left, top, width, height")
-    if table.shape[1] == SCORE:
-        table = np.column_stack([table, np.ones(len(table))])
+    numbers = read_numbers(path, _HEADINGS | _CLASS_HEADING if with_classes else _HEADINGS, SCORE)
+    table = numbers.values
+    if table.shape[1] == SCORE or (numbers.names and "score" not in numbers.names):
+        table = np.insert(table, SCORE, 1, axis=1)
     for column, name, low, high in (FRAME, "frame", 1, MAX_FRAMES), (ID, "id", -_MAX_ID, _MAX_ID):
         values = table[:, column]
         for row in np.flatnonzero(~((values >= low) & (values <= high) & (values == values.round())))[:1]:
             limits = f"a whole number from {low} to {high}"
-            raise InputError(f"{path}, line {list(rows)[row]}: the {name} must be {limits}, not {values[row]:g}")
+            raise InputError(f"{path}, line {numbers.lines[row]}: the {name} must be {limits}, not {values[row]:g}")
     return table[np.argsort(table[:, FRAME], kind="stable")]
-
-
-def _holds_cells(line: str) -> bool:
-    return bool(line.strip(',;|"\t ')) and not line.startswith("#")
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter)) if delimiter else line.split()
-
-
-def _is_header(line: str) -> bool:
-    return len(re.split(r"[,;|\s]+", line)) >= SCORE and bool(re.search(r"(^|[,;|\s\"<])frame", line, re.IGNORECASE))
-
-
-def _named_columns(path: Path, headings: list[str], with_classes: bool) -> list[int] | None:
-    """Where the headings put each column, or None for MOTChallenge's own order."""
-    names = [re.sub("[^a-z0-9]", "", heading.lower()) for heading in headings]
-    found = [next((i for i, name in enumerate(names) if re.fullmatch(wanted, name)), None) for wanted in _HEADINGS]
-    columns = [column for column in found if column is not None]
-    if None in found[:SCORE]:
-        raise InputError(f"{path} has the columns {', '.join(headings)}; it needs frame, id, left, top, width, height")
-    if not with_classes:
-        return columns
-    if len(columns) > SCORE:
-        return columns + [i for i, name in enumerate(names) if re.fullmatch(_CLASS_HEADING, name)][:1]
-    return None if columns == list(range(SCORE)) else columns
-
-
-def _parsed(path: Path, rows: dict[int, str], delimiter: str | None, columns: list[int] | None) -> Table:
-    try:
-        return np.loadtxt(rows.values(), delimiter=delimiter, quotechar='"', usecols=columns, ndmin=2)
-    except ValueError as error:
-        # NumPy counts the rows it was given, from 0 for a bad value and from 1 for a wrong length.
-        place = re.search(r" at row (\d+)(, column \d+)?", str(error))
-        if place is None:
-            raise InputError(f"{path}: {error}") from None
-        line = list(rows)[int(place[1]) - (place[2] is None)]
-        raise InputError(f"{path}, line {line}{place[2] or ''}: {str(error)[: place.start()]}") from None
 
 
 def rows_by_frame(table: Table, frames: NDArray[np.float64]) -> list[slice]:

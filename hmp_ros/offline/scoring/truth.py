@@ -14,9 +14,9 @@ from hmp_ros.offline.reading.mot import (
     check_tracks,
     read_sequence_info,
     read_table,
-    read_text,
 )
 from hmp_ros.offline.reading.paths import sequence_folder
+from hmp_ros.offline.reading.tables import read_text
 
 _MOT15_COLUMNS = 10  # it ends in a position in metres, where the later benchmarks have class and visibility
 _CLASSES = range(1, 14)
