@@ -22,6 +22,7 @@ from hmp_ros.pipeline import Frame, FrameResult, Models, Pipeline
 from hmp_ros.vision.arrays import Size, size_of
 from hmp_ros.vision.drawing import draw_tracks
 from hmp_ros.vision.images import decode_image
+from hmp_ros.vision.levels import Levels
 
 
 class Camera:
@@ -44,6 +45,7 @@ class Camera:
         self.ports.after_message = self._holding.release
         self._inputs = Inputs(self.ports, pipeline.config, self.statistics, self._holding.add)
         self.image_size: Size | None = None
+        self._levels = Levels()
         self._tracks = self.ports.publisher("tracks", DETECTIONS)
         self._track_states = self.ports.publisher("track_states", TRACK_STATES)
         self._annotated = self.ports.publisher("image_annotated", IMAGE, depth=2)
@@ -89,11 +91,12 @@ class Camera:
     # On the worker's threads.
 
     def decode(self, arrival: Arrival) -> Frame:
-        image = None if arrival.image is None else decode_image(arrival.image)
+        stamp = stamp_seconds(arrival.header)
+        image = None if arrival.image is None else decode_image(arrival.image, self._levels, stamp)
         detections = None if arrival.detections is None else detections_from(arrival.detections)
         self.image_size = None if image is None else size_of(image)
         geometry = partial(self.world_link.geometry, arrival.header, self.image_size, wait=self._alone)
-        return Frame(stamp_seconds(arrival.header), image, detections, geometry)
+        return Frame(stamp, image, detections, geometry)
 
     def publish(self, arrival: Arrival, result: FrameResult) -> None:
         states = track_states_message(result, arrival.header, self._run_id)  # first: a woken listener may take our core

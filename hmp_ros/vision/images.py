@@ -9,6 +9,7 @@ import numpy as np
 from hmp_ros.errors import InputError, unknown_name
 from hmp_ros.vision.arrays import Image, size_of
 from hmp_ros.vision.headers import claimed_size
+from hmp_ros.vision.levels import Levels
 from hmp_ros.vision.rvl import decode_rvl
 
 MAX_SIDE_PX = 16384
@@ -21,12 +22,12 @@ _BAYER = {
     "gbrg": cv2.COLOR_BayerGR2BGR,
     "grbg": cv2.COLOR_BayerGB2BGR,
 }
-_LAYOUTS = {  # channels, and the conversion to BGR
+_LAYOUTS = {  # channels, and the conversion of colours to BGR
     "bgr": (3, None),
     "rgb": (3, cv2.COLOR_RGB2BGR),
     "bgra": (4, cv2.COLOR_BGRA2BGR),
     "rgba": (4, cv2.COLOR_RGBA2BGR),
-    "mono": (1, cv2.COLOR_GRAY2BGR),
+    "mono": (1, None),
     **{f"bayer_{pattern}": (1, conversion) for pattern, conversion in _BAYER.items()},
 }
 _BY_CHANNELS = {1: "mono", 3: "bgr", 4: "bgra"}
@@ -58,24 +59,17 @@ def check_image(image: Image) -> None:
         raise InputError(f"The image is only {image.shape[1]}x{image.shape[0]}")
 
 
-def decode_image(message: Any) -> Image:
-    """The picture as BGR bytes. For `bgr8` it is a view of the message's buffer, so do not draw on it."""
-    if hasattr(message, "format"):
-        return _decode_compressed(message)
-    encoding = message.encoding.lower()
-    if encoding in _PLANAR:
-        return _decode_planar(message, encoding)
-    if encoding not in _ENCODINGS:
-        raise unknown_name("image encoding", message.encoding, [*_ENCODINGS, *_PLANAR])
-    element, channels, conversion = _ENCODINGS[encoding]
-    if channels == 2:
-        _check_even(message, message.width)
-    return _to_bgr(_view(message, element, channels, message.height, message.step), conversion)
+def decode_image(message: Any, levels: Levels | None = None, stamp: float = 0.0) -> Image:
+    """The picture as BGR bytes. For `bgr8` it is a view of the message's buffer, so do not draw on it.
+
+    The frames of one camera share their `levels`, which keep a 16-bit picture steady over their stamps.
+    """
+    return _to_bgr(_decode_compressed(message) if hasattr(message, "format") else _decode_raw(message), levels, stamp)
 
 
-def decode_file(data: bytes) -> Image:
+def decode_file(data: bytes, levels: Levels | None = None, stamp: float = 0.0) -> Image:
     """The picture in an image file's bytes, turned as its EXIF data says."""
-    return _coloured(_decompress(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR))
+    return _to_bgr(_decompress(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR), levels, stamp)
 
 
 def decode_depth(message: Any) -> Image:
@@ -86,6 +80,20 @@ def decode_depth(message: Any) -> Image:
         raise InputError(f"Depth must be 16UC1 (millimetres) or 32FC1 (metres), not '{message.encoding}'")
     depth = _view(message, element, 1, message.height, message.step)
     return depth.astype(np.float32) if element == "f8" else depth
+
+
+def _decode_raw(message: Any) -> Image:
+    """Grey or BGR, in 8 or 16 bits."""
+    encoding = message.encoding.lower()
+    if encoding in _PLANAR:
+        return _decode_planar(message, encoding)
+    if encoding not in _ENCODINGS:
+        raise unknown_name("image encoding", message.encoding, [*_ENCODINGS, *_PLANAR])
+    element, channels, conversion = _ENCODINGS[encoding]
+    if channels == 2:
+        _check_even(message, message.width)
+    pixels = _view(message, element, channels, message.height, message.step)
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
 def _view(message: Any, element: str, channels: int, rows: int, step: int) -> Image:
@@ -118,24 +126,12 @@ def _check_even(message: Any, *lengths: int) -> None:
         raise InputError(f"A {message.encoding} image cannot have the odd size {message.width}x{message.height}")
 
 
-def _to_bgr(pixels: Image, conversion: int | None) -> Image:
+def _to_bgr(pixels: Image, levels: Levels | None, stamp: float) -> Image:
     if pixels.dtype == np.uint16:
-        pixels = _to_bytes(pixels)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-
-
-def _to_bytes(pixels: Image) -> Image:
-    """Sensors fill only the low 10, 12 or 14 bits, and no message says how many: the brightest pixels do."""
-    colours = pixels[..., :3] if pixels.ndim == 3 else pixels
-    brightest = int(colours.max())
-    bits = next(bits for bits in (8, 10, 12, 14, 16) if brightest < 1 << bits)
-    return (pixels >> (bits - 8)).astype(np.uint8)
-
-
-def _coloured(pixels: Image) -> Image:
-    if pixels.dtype not in (np.uint8, np.uint16):
+        pixels = (levels or Levels()).to_bytes(pixels, stamp)
+    elif pixels.dtype != np.uint8:
         raise InputError(f"The compressed image holds {pixels.dtype} values, not 8 or 16 bits a channel")
-    return _to_bgr(pixels, _LAYOUTS["mono"][1] if pixels.ndim == 2 else None)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
 
 
 def _decompress(data: bytes, flags: int) -> Image:
@@ -155,9 +151,12 @@ def _decode_compressed(message: Any) -> Image:
     pixels = _decompress(bytes(message.data), flags)
     # With nothing named inside, the pixels were stored as they came: TIFF always does, and so do Bayer mosaics.
     inside = "" if "compressed" not in words else words[0] if words[-1] == "compressed" else words[-1]
-    if pixels.ndim == 2 and inside.startswith("bayer_") and inside in _ENCODINGS:
-        return _to_bgr(pixels, _ENCODINGS[inside][2])
-    return cv2.cvtColor(_coloured(pixels), cv2.COLOR_RGB2BGR) if inside.startswith("rgb") else _coloured(pixels)
+    if pixels.dtype in (np.uint8, np.uint16):
+        if pixels.ndim == 2 and inside.startswith("bayer_") and inside in _ENCODINGS:
+            return cv2.cvtColor(pixels, _BAYER[inside[6:10]])
+        if pixels.ndim == 3 and inside.startswith("rgb"):
+            return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return pixels
 
 
 def _decode_compressed_depth(message: Any) -> Image:

@@ -56,7 +56,9 @@ def test_one_recording_is_read_once_and_checked_on_its_end(hmp, sequence, monkey
     from hmp_ros.offline.reading import folders
 
     decoded = []
-    monkeypatch.setattr(folders, "decode_file", lambda data, real=folders.decode_file: decoded.append(1) or real(data))
+    monkeypatch.setattr(
+        folders, "decode_file", lambda *args, real=folders.decode_file: decoded.append(1) or real(*args)
+    )
     run = hmp("tune", sequence, "--detections", "--embedder", "colour", "--trials", 3, "--out", "p.yaml")
     assert "Left out: walk (last third)" in run.out
     assert len(decoded) == scene.LENGTH

@@ -16,6 +16,7 @@ from hmp_ros.offline.reading.recording import Pictured, RecordedFrame, Recording
 from hmp_ros.offline.reading.salvage import Record
 from hmp_ros.offline.reading.source import NONE, Source
 from hmp_ros.vision.images import decode_depth, decode_image
+from hmp_ros.vision.levels import Levels
 from hmp_ros.world import Geometry
 from hmp_ros.world.source import GeometrySource
 from hmp_ros.world.transforms import SECOND_NS, TransformTree, stamp_ns
@@ -53,7 +54,7 @@ class BagFrames(Recording):
         needed = [topic for topic in (self._answered, self._camera and self._detections) if topic]
         answers = {topic: _Answers(self._bag, topic) for topic in needed}
         surroundings = _Surroundings(self._bag, self.source, self._clock, self._config)
-        previous, unanswered = None, 0
+        previous, unanswered, levels = None, 0, Levels()
         for number, record in enumerate(self._bag.records(self._clock), 1):
             try:
                 message = self._bag.decode(record)
@@ -68,9 +69,10 @@ class BagFrames(Recording):
                 previous = RecordedFrame(
                     stamp_seconds(header), number=number, header=header, recorded_ns=record.recorded_ns
                 )
+                is_pictured = self._camera and (pictured is None or number in pictured)
                 frame = replace(
                     previous,
-                    image=decode_image(message) if self._camera and (pictured is None or number in pictured) else None,
+                    image=decode_image(message, levels, previous.stamp) if is_pictured else None,
                     detections=detections_from(found.get(self._detections, message)) if self._detections else None,
                     geometry=surroundings.geometry(message.header, record.recorded_ns),
                     image_size=surroundings.image_size,

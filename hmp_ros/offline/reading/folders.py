@@ -15,6 +15,7 @@ from hmp_ros.offline.reading.recording import Pictured, RecordedFrame, Recording
 from hmp_ros.offline.reading.source import ASSUMED_RATE_HZ, Source
 from hmp_ros.pipeline import Detections
 from hmp_ros.vision.images import decode_file
+from hmp_ros.vision.levels import Levels
 
 log = logging.getLogger(__name__)
 _UNIX_TIME = re.compile(r"(1\d{9})(?:[._](\d+)|((?:\d{3}){1,3}))")  # as TUM RGB-D and EuRoC name their files
@@ -45,9 +46,12 @@ class ImageFolder(Recording):
         self.length = self._numbers[-1]
 
     def frames(self, pictured: Pictured = None) -> Iterator[RecordedFrame]:
+        levels = Levels()
         for number, stamp, file in zip(self._numbers, self._stamps, self._files, strict=True):
             try:
-                image = decode_file(file.read_bytes()) if pictured is None or number in pictured else None
+                image = (
+                    decode_file(file.read_bytes(), levels, stamp) if pictured is None or number in pictured else None
+                )
             except (InputError, OSError) as error:
                 self.skip(number, InputError(f"{file.name}: {error}"))
             else:
