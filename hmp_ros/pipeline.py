@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -63,6 +64,9 @@ class _Job:
         return self.frame.image_size if self.frame.image is None else size_of(self.frame.image)
 
 
+_Pending = tuple[Frame | None, Callable[[], _Job]]  # no frame: the source failed
+
+
 class Pipeline:
     """Holds one camera's state. Call it from one thread at a time; pipelines may share `models` and `id_source`."""
 
@@ -82,22 +86,38 @@ class Pipeline:
     def process(self, frame: Frame) -> FrameResult:
         return self._complete(self._prepare(frame))
 
-    def stream(self, frames: Iterable[Frame]) -> Iterator[FrameResult]:
-        """The results of `process`, with the detector working ahead on other threads."""
+    def stream(
+        self, frames: Iterable[Frame], skip: Callable[[Frame, InputError], None] | None = None
+    ) -> Iterator[FrameResult]:
+        """The results of `process`, with the detector working ahead on other threads.
+
+        With `skip`, a frame that is refused is handed to it, and the stream goes on.
+        """
+
+        def completed(frame: Frame | None, prepared: Callable[[], _Job]) -> list[FrameResult]:
+            try:
+                return [self._complete(prepared())]
+            except InputError as error:
+                if skip is None or frame is None:
+                    raise
+                skip(frame, error)
+                return []
+
         if self.models.detector is None:
-            yield from map(self.process, frames)
+            for frame in frames:
+                yield from completed(frame, partial(self._prepare, frame))
             return
         threads = self.models.detector.engine.latest.frames_at_once
         pool = ThreadPoolExecutor(threads, "hmp-detect")
         pool.submit(compile_kernels)  # while the detector compiles for the first frame
-        ahead: deque[Future[_Job]] = deque()
+        ahead: deque[_Pending] = deque()
         try:
-            for future in _submitted(lambda frame: pool.submit(self._prepare, frame, overlapped=True), frames):
-                ahead.append(future)
+            for pending in _submitted(lambda frame: pool.submit(self._prepare, frame, overlapped=True), frames):
+                ahead.append(pending)
                 if len(ahead) > 2 * threads:
-                    yield self._complete(ahead.popleft().result())
+                    yield from completed(*ahead.popleft())
             while ahead:
-                yield self._complete(ahead.popleft().result())
+                yield from completed(*ahead.popleft())
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -243,14 +263,14 @@ def _pictures(jobs: list[_Job]) -> list[Picture]:
     return [job.picture for job in jobs if job.picture]
 
 
-def _submitted(submit: Callable[[Frame], Future[_Job]], frames: Iterable[Frame]) -> Iterator[Future[_Job]]:
+def _submitted(submit: Callable[[Frame], Future[_Job]], frames: Iterable[Frame]) -> Iterator[_Pending]:
     """An error of the source waits its turn, so that the frames before it are not lost."""
     try:
-        yield from map(submit, frames)
+        yield from ((frame, submit(frame).result) for frame in frames)
     except Exception as error:
         failed: Future[_Job] = Future()
         failed.set_exception(error)
-        yield failed
+        yield None, failed.result
 
 
 @contextmanager
