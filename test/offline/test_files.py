@@ -63,6 +63,8 @@ def test_text_reads_like_the_clean_file(tmp_path, form):
         (b",7,1,2,3,4,1\n2,7,1,2,3,4,1\n", "line 2: expected 6 columns"),
         (b'# a, "b\n1,7,1,2,3,4\n# c, "d\n2,7,1,2,3,4\n', "as a table"),
         (b"frame,id,x1,y1,x2,y2\n1,7,1,2,3,4\n", "name the columns frame, id, left, top, width, height"),
+        (b"frame id x1 y1 x2 y2\n1 7 1 2 3 4\n", "name the columns"),
+        (b"frame,id,x,y,w,h\n1,7,1,5,2,3,4\n2,7,1,2,3,4\n", "line 3: expected 7 columns"),
         (b"1;7;1.686;2,5;3;4\n", "line 1: '1.686' is unclear"),
         (b"1;7;986;2;3;4\n2;7;1.003;2;3;4\n", "line 2: '1.003' is unclear"),
         (b"1\t7\t1.686\t2\t3\t4\n", "'1.686' is unclear"),

@@ -73,9 +73,8 @@ def read_numbers(path: Path, headings: Mapping[str, str], needed: int) -> Number
     except InputError:
         raise
     except ValueError:
-        raise InputError(
-            f"{path}, line {line}: expected a number, not '{cells[len(values) % len(cells)]:.40}'"
-        ) from None
+        cell = cells[len(values) % len(cells)]
+        raise InputError(f"{path}, line {line}: expected a number, not '{cell:.40}'") from None
     return Numbers(np.asarray(values).reshape(-1, len(layout.columns)), np.asarray(numbers), layout.names)
 
 
@@ -91,7 +90,7 @@ def _layout(path: Path, lines: list[str], headings: Mapping[str, str], needed: i
             filled = [column for column, cell in enumerate(cells) if cell.strip()]
             numeric = [column for column in filled if _NUMBER.fullmatch(cells[column])]
             is_row = (delimiter != " " and len(filled) >= needed) or (len(filled) > 1 and numeric[:2] == filled[:2])
-            if is_row and not numeric:
+            if not numeric and (is_row or len(list(_named(cells, headings))) > 1):
                 raise InputError(f"{path}, line {index + 1}: name the columns {', '.join(wanted)}, not '{line:.80}'")
             if is_row:
                 columns = range(filled[0], max(filled[-1] + 1, filled[0] + needed))
@@ -104,9 +103,13 @@ def _layout(path: Path, lines: list[str], headings: Mapping[str, str], needed: i
 def _rows(path: Path, lines: list[str], layout: _Layout) -> Rows:
     reader = _csv_reader(islice(lines, layout.start, None), delimiter=layout.delimiter, strict=True)
     pick, last, left, right = itemgetter(*layout.columns), max(layout.columns), layout.span.start, layout.span.stop
+    is_first = True
     for cells in reader:
         line = layout.start + reader.line_num
         if "".join(cells).strip() and not _COMMENT.match(cells[0]) and cells != layout.header:
+            if is_first and layout.header and "".join(cells[right:]).strip():  # it names only the first columns
+                last, right = len(cells) - 1, len(cells)
+            is_first = False
             if len(cells) <= last or "".join(cells[:left] + cells[right:]).strip():
                 raise InputError(f"{path}, line {line}: expected {right - left} columns, not '{lines[line - 1]:.80}'")
             yield line, pick(cells)
