@@ -1,4 +1,4 @@
-"""Accuracy and cost of positions in metres: ./dev run python bench/metres.py [accuracy] [speed]"""
+"""Accuracy and cost of positions in metres: ./dev run python bench/metres.py [generated] [real] [speed]"""
 
 import sys
 import time
@@ -9,7 +9,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "test"))  # the tests guard these figures on the same scenes
 
-from world import pets, scene  # noqa: E402
+from world import footage, scene  # noqa: E402
 
 REGION_95 = 5.991  # chi-squared, two dimensions
 SEEDS = range(100, 120)
@@ -19,7 +19,7 @@ def spread(values):
     return "median {:.3f}, 95% {:.3f}, 99% {:.3f}, most {:.3f}".format(*np.nanpercentile(values, [50, 95, 99, 100]))
 
 
-def accuracy():
+def generated():
     room = scene.Scene([scene.standing, scene.walking, scene.hesitating], scene.weaving)
     for name, use_depth in (("depth", True), ("ground plane", False)):
         rows = scene.errors(room, SEEDS, use_depth=use_depth)
@@ -28,12 +28,25 @@ def accuracy():
             own = rows[rows[:, 0] == person]
             print(f"  {who}: position error (m) {spread(own[:, 1])}; velocity error (m/s) {spread(own[:, 2])}")
         print("  95% regions hold the true position {:.1%}, velocity {:.1%}".format(*(rows[:, 3:] < REGION_95).mean(0)))
-    folder = ROOT.parent / "shared/data/PETS09-S2L1"
-    if folder.is_dir():
-        rows = pets.errors(folder)
-        print(f"PETS09-S2L1, {len(rows)} positions, {np.isnan(rows[:, 0]).sum()} unplaced")
+
+
+def real():
+    """Needs ../shared."""
+    data = ROOT.parent / "shared/data"
+    if not data.is_dir():
+        return
+    for name in footage.FITTED_FRAMES:
+        rows = footage.floor_errors(data / name)
+        print(f"{name}, {len(rows)} positions, {np.isnan(rows[:, 0]).sum()} unplaced")
         print(f"  position error (m) {spread(rows[:, 0])}; velocity error (m/s) {spread(rows[:, 1])}")
         print(f"  95% regions hold the true position {(rows[:, 2] < REGION_95).mean():.1%}")
+    rows = footage.tilted_ranges(data / "MOT17-11")
+    ranges, deviations, heights, as_adult = rows[np.isfinite(rows[:, 0])].T
+    print(f"MOT17-11, {len(rows)} positions, {len(rows) - len(ranges)} unplaced")
+    print(f"  height (m) {spread(heights)}; range over an adult's {spread(ranges / as_adult)}")
+    print(f"  standard deviation over range {spread(deviations / ranges)}")
+    print(f"  an adult's range is within two of them {(np.abs(ranges - as_adult) < 2 * deviations).mean():.1%}")
+    print(f"  and nearer than that {(ranges - as_adult > 2 * deviations).mean():.1%}")
 
 
 def speed():
@@ -58,13 +71,14 @@ def speed():
                     rig.source.add_depth(scene.depth_message(step / 30, metres, frame, "16UC1"))
                 tracks = rig.tracker.update(boxes, scores, stamp=stamp, image_size=size)
                 hidden, start = rig.tracker.hidden(), time.perf_counter()
-                world = rig.world.update(tracks, hidden, stamp, rig.source.geometry(header), size, (boxes, scores))
+                geometry = rig.source.geometry(header)
+                world = rig.world.update(tracks, hidden, rig.tracker.time_s, geometry, size, (boxes, scores))
                 times_ms.append((time.perf_counter() - start) * 1e3)
             p50, p99 = np.percentile(times_ms[20:], [50, 99])
             print(f"{world.position_valid.sum()} tracks placed, {name}: p50 {p50:.2f} ms, p99 {p99:.2f} ms")
 
 
 if __name__ == "__main__":
-    for part in (accuracy, speed):
+    for part in (generated, real, speed):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

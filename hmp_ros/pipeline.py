@@ -182,8 +182,8 @@ class Pipeline:
             hidden = self.tracker.hidden()
         with _timed("world", job):
             geometry = frame.geometry() if callable(frame.geometry) else frame.geometry
-            seen = job.detections.boxes, job.detections.scores
-            world = self.world.update(tracks, hidden, frame.stamp, geometry, job.image_size, seen)
+            seen, people = (job.detections.boxes, job.detections.scores), self._selection.people_among(job.detections)
+            world = self.world.update(tracks, hidden, self.tracker.time_s, geometry, job.image_size, seen, people)
         return FrameResult(frame, job.detections, tracks, hidden, world, self._selection.class_names, job.stage_ms)
 
 

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
-from hmp_ros.tracking.clock import JUMP_BACK_S
 from hmp_ros.tracking.tracks import Tracks
-from hmp_ros.world import motion, placement
+from hmp_ros.world import motion
+from hmp_ros.world.bodies import OPTICAL_UP
+from hmp_ros.world.floors import Z_UP, floor_plane
 from hmp_ros.world.geometry import Geometry
-from hmp_ros.world.placement import Placements
+from hmp_ros.world.placement import InView, Placements, place
+from hmp_ros.world.size_check import SizeCheck
 from hmp_ros.world.tracks import Floats, Source, WorldTracks
 
 _COAST_S = 0.5  # how long a seen track keeps its position without a measurement
@@ -21,9 +23,7 @@ _PATH_STEPS = 3
 _TRAIL_STEPS = 16
 _TRAIL_STEP_S = 0.25
 _COVERED = 0.8  # of a detection's area, by one track's box
-_STALLED_FRAMES = 3
 _LONGEST_GAP_S = 10.0
-_Z_UP = np.array([0.0, 0.0, 1.0])
 _placement_settings = attrgetter(
     "frame", "ground_frame", "rectified", "camera_height", "camera_pitch", "homography", "homography_input"
 )
@@ -36,6 +36,8 @@ _STATE = np.dtype(
         ("measured_s", float),
         ("bias", float, (3, 3)),
         ("size", float, 2),
+        ("tallest_m", float),
+        ("was_hidden", bool),
         ("trail", float, (_TRAIL_STEPS, 3)),
     ]
 )
@@ -44,8 +46,6 @@ _STATE = np.dtype(
 class WorldTracker:
     """Places one camera's tracks, and filters them in `world.frame` or, without one, in the optical frame."""
 
-    _state: NDArray[np.void]
-
     def __init__(self, config: Config | None = None) -> None:
         config = config or Config()
         self._settings, self._start_score = config.world, config.tracker.start_score
@@ -53,14 +53,13 @@ class WorldTracker:
 
     def configure(self, config: Config) -> None:
         if _placement_settings(config.world) != _placement_settings(self._settings):
-            self._state = self._state[:0]
+            self._forget_places()
         self._settings, self._start_score = config.world, config.tracker.start_score
 
     def reset(self) -> None:
         self.target_id: int | None = None
-        self._state = np.zeros(0, _STATE)
-        self._stamp = self._trail_stamp = -np.inf
-        self._stalled_frames = 0
+        self._time_s = -np.inf
+        self._forget_places()
         self._latest: WorldTracks | None = None
 
     def follow(self, track_id: int | None) -> None:
@@ -86,14 +85,16 @@ class WorldTracker:
         self,
         tracks: Tracks,
         hidden: Tracks,
-        stamp: float,
+        time_s: float,
         geometry: Geometry | None,
         image_size: tuple[int, int] | None,
         detections: tuple[Floats, Floats] | None = None,
+        people: NDArray[np.bool_] | None = None,
     ) -> WorldTracks | None:
         """This frame in metres. None where there is no geometry, and no setting asks for metres.
 
-        `detections` are the boxes and scores that the tracker was given. Someone is an obstacle before they have an ID.
+        `time_s` is the tracker's. `detections` are the boxes and scores that it was given: someone is an obstacle before
+        they have an ID. `people` says which of those are people, whose size checks the floor. By default all are.
         """
         settings = self._settings
         if geometry is None and not settings.asks_for_metres:
@@ -101,30 +102,34 @@ class WorldTracker:
             return None
         geometry = geometry or Geometry()
         frame_id = settings.frame or geometry.frame_id
-        plane = placement.floor_plane(geometry, settings)
-        up = _Z_UP if settings.frame else plane[0] if plane else None
+        plane = floor_plane(geometry, settings)
+        up = Z_UP if settings.frame else plane[0] if plane else None
         frame_is_fixed = bool(settings.frame or settings.camera_fixed)
 
         ids = np.concatenate([tracks.ids, hidden.ids])
-        dt_s = self._advance_clock(stamp, frame_id)
+        dt_s = self._advance_to(time_s, frame_id)
+        self._size_check.age(dt_s)
         state = self._rows_for(ids, up)
         if dt_s:
             motion.predict(state["motion"], dt_s, settings.acceleration_noise, up)
-        in_view = np.concatenate([tracks.boxes, _untracked(tracks, detections, self._start_score)])
-        expected = np.full((len(in_view), 3), np.nan)
-        expected[: len(tracks)] = self._expected_positions(state[: len(tracks)])
-        placed = placement.place(in_view, hidden.boxes, expected, geometry, image_size, settings)
-        placed, untracked = placed.split(slice(len(tracks), len(in_view)))
+        in_view = self._in_view(tracks, state[: len(tracks)], detections, people)
+        placed = place(in_view, hidden.boxes, geometry, image_size, settings, self._size_check)
+        placed, untracked = placed.split(slice(len(tracks), len(in_view.boxes)))
         measured = self._absorb(state, placed, dt_s, up, frame_is_fixed)
+        seen = np.arange(len(ids)) < len(tracks)
+        state["was_hidden"] = ~seen
+        if not frame_is_fixed and geometry.depth is None:
+            # Feet leave the view as someone comes nearer, and without a velocity their last place would be too far.
+            state["measured_s"][seen & ~measured] = -np.inf
 
-        unmeasured_s = self._stamp - state["measured_s"]
+        unmeasured_s = self._time_s - state["measured_s"]
         valid = unmeasured_s <= _COAST_S + np.concatenate([np.zeros(len(tracks)), hidden.unseen_s])
         velocity_valid = valid & frame_is_fixed & (state["measured_s"] >= state["started_s"] + _SETTLE_S)
         means, covariances = motion.estimate(state["motion"])
         positions, velocities = _where(valid, means[:, :3]), _where(velocity_valid, means[:, 3:])
-        if frame_is_fixed and self._stamp - self._trail_stamp >= _TRAIL_STEP_S:
+        if frame_is_fixed and self._time_s - self._trail_s >= _TRAIL_STEP_S:
             state["trail"] = np.concatenate([state["trail"][:, 1:], positions[:, None]], axis=1)
-            self._trail_stamp = self._stamp
+            self._trail_s = self._time_s
         self._state = state
 
         step_s = settings.prediction_time / _PATH_STEPS
@@ -132,7 +137,7 @@ class WorldTracker:
         self._latest = WorldTracks(
             frame_id=frame_id,
             ids=ids,
-            seen=np.arange(len(ids)) < len(tracks),
+            seen=seen,
             sources=np.where(measured, placed.sources, np.where(valid, Source.PREDICTED, unplaced_source)).astype("u1"),
             position_valid=valid,
             velocity_valid=velocity_valid,
@@ -147,23 +152,23 @@ class WorldTracker:
             trails=state["trail"].copy(),
             untracked_positions=untracked.positions,
             untracked_widths=untracked.sizes[:, 0],
-            up=placement.OPTICAL_UP if up is None else up,
+            up=OPTICAL_UP if up is None else up,
             viewpoint=self._viewpoint(geometry),
             target_id=self.target_id,
             problems=self._problems(geometry, placed, not (valid[: len(tracks)].all() and untracked.sources.all())),
         )
         return self._latest
 
-    def _advance_clock(self, stamp: float, frame_id: str) -> float:
-        """The time since the last frame. One late frame counts as no time; a new clock or frame starts motion anew."""
-        dt_s = stamp - self._stamp
-        self._stalled_frames = 0 if dt_s > 0 else self._stalled_frames + 1
-        same_frame = self._latest is not None and self._latest.frame_id == frame_id
-        if not same_frame or self._stalled_frames >= _STALLED_FRAMES or not -JUMP_BACK_S < dt_s < _LONGEST_GAP_S:
-            self._state, self._stamp, self._trail_stamp = self._state[:0], stamp, -np.inf
+    def _advance_to(self, time_s: float, frame_id: str) -> float:
+        """The time since the last frame. A long gap or another frame starts motion anew."""
+        dt_s, self._time_s = time_s - self._time_s, time_s
+        if self._latest is None or self._latest.frame_id != frame_id or not 0 <= dt_s < _LONGEST_GAP_S:
+            self._forget_places()
             return 0.0
-        self._stamp = max(stamp, self._stamp)
-        return max(dt_s, 0.0)
+        return dt_s
+
+    def _forget_places(self) -> None:
+        self._state, self._trail_s, self._size_check = np.zeros(0, _STATE), -np.inf, SizeCheck()
 
     def _rows_for(self, ids: NDArray[np.int64], up: Floats | None) -> NDArray[np.void]:
         """The state in the order of `ids`, with a blank row for each new one."""
@@ -171,16 +176,29 @@ class WorldTracker:
             return self._state
         blank = np.zeros(1, _STATE)
         blank["motion"] = motion.start(np.zeros((1, 3)), np.eye(3)[None], up)
-        blank["measured_s"], blank["trail"] = -np.inf, np.nan
+        blank["measured_s"], blank["trail"], blank["tallest_m"] = -np.inf, np.nan, np.nan
         rows = {track_id: row for row, track_id in enumerate(self._state["id"].tolist())}
         state = np.take(np.concatenate([self._state, blank]), [rows.get(track_id, -1) for track_id in ids.tolist()])
         state["id"] = ids
         return state
 
-    def _expected_positions(self, state: NDArray[np.void]) -> Floats:
-        filters = state["motion"]
-        recent = self._stamp - state["measured_s"] <= _COAST_S
-        return _where(recent, (filters["weights"][:, None] @ filters["means"])[:, 0, :3])
+    def _in_view(
+        self,
+        tracks: Tracks,
+        state: NDArray[np.void],
+        detections: tuple[Floats, Floats] | None,
+        people: NDArray[np.bool_] | None,
+    ) -> InView:
+        """The tracks, and then the detections that still wait for an ID."""
+        boxes, rows = tracks.boxes, tracks.detection_indices
+        if detections is not None:
+            waiting = _untracked(tracks, *detections, self._start_score)
+            boxes, rows = np.concatenate([boxes, detections[0][waiting]]), np.concatenate([rows, waiting])
+        expected, tallest_m = np.full((len(boxes), 3), np.nan), np.full(len(boxes), np.nan)
+        filters, recent = state["motion"], self._time_s - state["measured_s"] <= _COAST_S
+        expected[: len(tracks)] = _where(recent, (filters["weights"][:, None] @ filters["means"])[:, 0, :3])
+        tallest_m[: len(tracks)] = state["tallest_m"]
+        return InView(boxes, np.ones(len(boxes), bool) if people is None else people[rows], expected, tallest_m)
 
     def _absorb(
         self, state: NDArray[np.void], placed: Placements, dt_s: float, up: Floats | None, frame_is_fixed: bool
@@ -194,15 +212,18 @@ class WorldTracker:
         if frame_is_fixed:
             believed = motion.correct(state["motion"], placed.positions, placed.covariances)
             believed &= state["measured_s"] > -np.inf
-        fresh = has_position & ~believed & ((self._stamp - state["measured_s"] > _COAST_S) | (not frame_is_fixed))
+        # Whoever comes back into view is where they are seen, however far that is from the prediction.
+        is_stale = state["was_hidden"] | (self._time_s - state["measured_s"] > _COAST_S)
+        fresh = has_position & ~believed & (is_stale | (not frame_is_fixed))
         if fresh.any():
             state["motion"][fresh] = motion.start(placed.positions[fresh], placed.covariances[fresh], up)
-            state["started_s"][fresh], state["size"][fresh] = self._stamp, placed.sizes[fresh]
+            state["started_s"][fresh], state["size"][fresh] = self._time_s, placed.sizes[fresh]
             state["trail"][fresh] = np.nan
         measured: NDArray[np.bool_] = believed | fresh
-        state["measured_s"][measured] = self._stamp
+        state["measured_s"][measured] = self._time_s
         state["bias"][measured] = placed.biases[measured]
         state["size"][believed] += min(1.0, dt_s / _SIZE_MEMORY_S) * (placed.sizes - state["size"])[believed]
+        state["tallest_m"][measured] = np.fmax(state["tallest_m"], state["size"][:, 1])[measured]
         return measured
 
     def _viewpoint(self, geometry: Geometry) -> Floats | None:
@@ -225,17 +246,15 @@ class WorldTracker:
         return ("Someone in view has no position: no depth, and their feet are out of view or out of range",)
 
 
-def _untracked(tracks: Tracks, detections: tuple[Floats, Floats] | None, least_score: float) -> Floats:
-    """The boxes of sure detections that have no track, and are not a second box on one."""
-    if detections is None:
-        return np.empty((0, 4))
-    boxes, scores = detections
+def _untracked(tracks: Tracks, boxes: Floats, scores: Floats, least_score: float) -> NDArray[np.intp]:
+    """The rows of sure detections that have no track, and are not a second box on one."""
     free = (scores >= least_score) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & np.isfinite(boxes).all(axis=1)
     free[tracks.detection_indices] = False
-    boxes = boxes[free].astype(np.float64)
+    rows = np.flatnonzero(free)
+    boxes = boxes[rows]
     sides = np.minimum(boxes[:, None, 2:], tracks.boxes[:, 2:]) - np.maximum(boxes[:, None, :2], tracks.boxes[:, :2])
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1, keepdims=True)
-    return np.asarray(boxes[(sides.clip(0).prod(axis=2) < _COVERED * areas).all(axis=1)])
+    return np.asarray(rows[(sides.clip(0).prod(axis=2) < _COVERED * areas).all(axis=1)])
 
 
 def _where(valid: NDArray[np.bool_], values: Floats) -> Floats:

@@ -156,7 +156,7 @@ class Rig:
         self.tracks = self.tracker.update(boxes, scores, stamp=stamp, image_size=size)
         self.hidden = self.tracker.hidden()
         geometry = self.source.geometry(header(time_s, frame))
-        return self.world.update(self.tracks, self.hidden, stamp, geometry, size, (boxes, scores))
+        return self.world.update(self.tracks, self.hidden, self.tracker.time_s, geometry, size, (boxes, scores))
 
 
 def weaving(time_s):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from world import pets, scene
+from world import footage, scene
 from world.floor import boxes_at, floor_rig, play, two_people
 
 from hmp_ros import Config, InputError
@@ -20,11 +20,15 @@ def test_from_a_robot_that_drives_and_turns_with_noisy_depth():
         assert 0.90 < coverage < 0.99
 
 
-def test_on_pets09_through_a_fitted_homography(shared):
-    rows = pets.errors(shared / "data/PETS09-S2L1")
-    assert np.isfinite(rows[:, 0]).sum() > 2500
-    assert np.nanmedian(rows[:, 0]) < 0.3
-    assert np.nanmedian(rows[:, 1]) < 0.35
+@pytest.mark.parametrize(
+    ("name", "count", "median_m", "speed_m_s"), [("PETS09-S2L1", 2500, 0.3, 0.35), ("TUD-Stadtmitte", 700, 0.6, 0.6)]
+)
+def test_real_footage_through_a_fitted_homography(shared, name, count, median_m, speed_m_s):
+    rows = footage.floor_errors(shared / "data" / name)
+    assert np.isfinite(rows[:, 0]).sum() > count
+    assert np.nanmedian(rows[:, 0]) < median_m
+    assert np.nanmedian(rows[:, 1]) < speed_m_s
+    assert (rows[:, 2] < REGION_95).mean() > 0.88
 
 
 def test_one_correction_by_hand():
@@ -74,16 +78,23 @@ def test_a_late_frame_changes_little_and_a_jump_back_restarts_motion():
     rig.step(2.75, boxes_at(*two_people(2.75)))
     np.testing.assert_allclose(play(rig, two_people, 3, 3.5)[-1].velocities, [(0, 0, 0), (0, 1, 0)], atol=0.15)
     looped = play(rig, two_people, 0, 2)
-    assert not looped[0].velocity_valid.any()
+    for frame, world in enumerate(looped):
+        for position in world.positions[world.seen]:
+            assert np.linalg.norm(position[:2] - two_people(frame / 10), axis=1).min() < 0.15
     np.testing.assert_allclose(np.sort(looped[-1].velocities[:2, 1]), (0, 1), atol=0.1)
 
 
-def test_stamps_that_never_advance_give_positions_and_no_velocity():
+@pytest.mark.parametrize(
+    "stamp_of",
+    [lambda frame: 0, lambda frame: frame // 2 / 15, lambda frame: frame / 30 - 0.5 * (frame > 40)],
+    ids=["still", "in-pairs", "set-back"],
+)
+def test_odd_stamps_give_a_velocity_on_the_trackers_clock(stamp_of):
     rig = floor_rig()
-    for step in range(20):
-        world = rig.step(0, boxes_at((6, step / 30)))
-    assert world.positions[0, 1] == pytest.approx(19 / 30, abs=0.05)
-    assert not world.velocity_valid.any()
+    for frame in range(75):
+        world = rig.step(stamp_of(frame), boxes_at((6, frame / 30)))
+    assert world.positions[0, 1] == pytest.approx(74 / 30, abs=0.05)
+    np.testing.assert_allclose(world.velocities, [(0, 1, 0)], atol=0.1)
 
 
 def test_a_new_floor_leaves_no_velocity_behind():

@@ -93,7 +93,7 @@ def test_someone_is_an_obstacle_before_they_have_an_id():
         rig = floor_rig()
         rig.step(0, [])
         detections, geometry = (np.reshape(box, (1, 4)), np.array([score])), rig.source.geometry(header(0))
-        return messages(rig, rig.world.update(rig.tracks, rig.hidden, 0.1, geometry, SIZE, detections))
+        return messages(rig, rig.world.update(rig.tracks, rig.hidden, rig.tracker.time_s, geometry, SIZE, detections))
 
     np.testing.assert_allclose(points(show(boxes_at((4, 1)), 0.9)["obstacles"]).mean(axis=0), (4, 1, 0.85), atol=1e-3)
     assert show(boxes_at((4, 1)), 0.3)["obstacles"].width == 0
