@@ -14,7 +14,7 @@ from yardstick import play, scoring, suite
 
 from hmp_ros import Config
 from hmp_ros.offline.reading.mot import SequenceInfo
-from hmp_ros.offline.scoring.metrics import combined, compare, count
+from hmp_ros.offline.scoring.metrics import combined, compare, count, frames_together
 from hmp_ros.offline.scoring.truth import Truth
 
 PRESETS = Path(__file__).resolve().parents[1] / "config"
@@ -63,16 +63,23 @@ def compared(scene, output):
 
 def by_person(truth, comparison):
     """For each label, IDF1's numerator and its share of the denominator."""
-    data = comparison.data
-    labels, frames = np.zeros(data["num_gt_ids"], int), np.zeros(data["num_gt_ids"])
-    together = np.zeros((len(labels), data["num_tracker_ids"]))
-    for index, (people, ids) in enumerate(zip(data["gt_ids"], data["tracker_ids"], strict=True)):
-        labels[people] = truth[comparison.truth_rows[index], 1]
-        frames[people] += 1
-        together[np.ix_(people, ids)] += data["similarity_scores"][index] >= 0.5
-    right, chosen = np.zeros(len(labels)), linear_sum_assignment(-together)
+    labels, frames = np.unique(truth[comparison.truth_rows, 1].astype(int), return_counts=True)
+    together, right = frames_together(comparison), np.zeros(len(labels))
+    chosen = linear_sum_assignment(-together)
     right[chosen[0]] = together[chosen]
-    return zip(labels, 2 * right, frames * (1 + data["num_tracker_dets"] / data["num_gt_dets"]), strict=True)
+    return zip(labels, 2 * right, frames * (1 + len(comparison.tracks) / len(comparison.people)), strict=True)
+
+
+def mixed(comparison, rate_hz):
+    """By the yardstick's rule, which takes TrackEval's lists."""
+    overlaps, data = comparison.overlaps, {"gt_ids": [], "tracker_ids": [], "similarity_scores": []}
+    for labelled, found, pairs in overlaps.frames:
+        people, tracks = comparison.people[labelled], comparison.tracks[found]
+        ious = np.zeros((len(people), len(tracks)))
+        ious[overlaps.labelled[pairs] - labelled.start, overlaps.found[pairs] - found.start] = overlaps.ious[pairs]
+        for items, item in zip(data.values(), (people, tracks, ious), strict=True):
+            items.append(item)
+    return scoring.mixed(data, rate_hz)
 
 
 def measure(scenes, config):
@@ -82,7 +89,7 @@ def measure(scenes, config):
         output, tracker = play(scene, config)
         truth, comparison = compared(scene, output)
         counts.append(count(comparison, ["IDF1", "IDSW"]))
-        events.update(tracker.counts, mixed=scoring.mixed(comparison.data, scene.rate))
+        events.update(tracker.counts, mixed=mixed(comparison, scene.rate))
         for label, *part in by_person(truth, comparison):
             parts[clip, label] = parts.get((clip, label), 0) + np.array(part)
     return combined(counts) | events, np.array([parts[person] for person in sorted(parts)])

@@ -53,6 +53,9 @@ def add_truth_arguments(parser: ArgumentParser) -> None:
     rules = ("MOT15", "MOT17", "MOT20")
     group.add_argument("--rules", choices=rules, help="which boxes count (default: by the truth's columns and name)")
     group.add_argument("--join-returns", action="store_true", help="apply the same_person.txt beside the truth")
+    group.add_argument(
+        "--frames", choices=("all", "labelled"), help="which frames count (default: those that the labels cover)"
+    )
 
 
 def add_source_arguments(parser: ArgumentParser) -> None:

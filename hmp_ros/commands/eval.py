@@ -20,6 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("other", type=Path, nargs="?", help="a second run, to show beside the first")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML page; it needs no truth")
+    parser.add_argument(
+        "--classes", metavar="NAME", nargs="+", help="the truth's classes to score (default: as tracked)"
+    )
     add_truth_arguments(parser)
     group = parser.add_argument_group("the recording")
     group.add_argument("--source", type=Path, metavar="PATH", help="what was tracked, if the result does not tell")
@@ -40,7 +43,16 @@ def run(args: Namespace) -> int:
     name_of = recording_name if len(set(map(recording_name, paths))) == len(paths) else str
     runs = {name_of(path): find_results(path) for path in paths}
     options = Options(
-        args.truth, args.rules, args.join_returns, args.source, args.topic, args.tracks_topic, args.answered, args.fps
+        args.truth,
+        args.rules,
+        args.join_returns,
+        args.source,
+        args.topic,
+        args.tracks_topic,
+        args.answered,
+        args.fps,
+        args.classes,
+        args.frames,
     )
     if args.report:
         check_report_name(args.report)

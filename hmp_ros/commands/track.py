@@ -78,7 +78,14 @@ def _track(args: Namespace, out: Path) -> int:
     if results and (args.truth or report):
         from hmp_ros.offline.scoring.evaluation import Options
 
-        options = Options(args.truth, args.rules, args.join_returns, rate_hz=args.fps)
+        options = Options(
+            args.truth,
+            args.rules,
+            args.join_returns,
+            answered_only=bool(args.answered),
+            rate_hz=args.fps,
+            frames=args.frames,
+        )
         present({out.stem if args.out else "hmp": results}, options, report, as_json=False)
     if failed:
         log.error(
@@ -89,7 +96,6 @@ def _track(args: Namespace, out: Path) -> int:
 
 def _jobs(args: Namespace, out: Path, is_folder: bool) -> list["Job"]:
     """Everything that can be refused is refused here, before any model loads."""
-    from hmp_ros.offline.extras import require
     from hmp_ros.offline.job import Job, check_jobs
     from hmp_ros.offline.scoring.truth import find_truths
 
@@ -110,7 +116,5 @@ def _jobs(args: Namespace, out: Path, is_folder: bool) -> list["Job"]:
         )
     if args.images and jobs[0].out.suffix.lower() != ".mcap":
         raise InputError("--images needs an .mcap result; --video writes them as a video")
-    if args.truth:
-        require("trackeval", "eval")
     check_jobs(jobs, find_truths(args.truth).values() if args.truth else ())
     return jobs

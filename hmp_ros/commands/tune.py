@@ -51,8 +51,7 @@ def run(args: Namespace) -> int:
     configs = sources_from(args)
     start = next(iter(configs.values()))
     ranges, truths = [range_of(text, start) for text in args.search or USUAL], _truths(args, list(configs))
-    for library in "optuna", "trackeval":  # before the networks spend an hour
-        require(library, "tune")
+    require("optuna", "tune")  # before the networks spend an hour
     samples = [tuning.record(source, truth, configs[source]) for source, truth in truths.items()]
     tuned_on, left_out = tuning.split(samples, args.leave_out)
     best = tuning.search(tuned_on, start, ranges, args.metric, args.trials, args.seed)
@@ -94,4 +93,5 @@ def _truths(args: Namespace, sources: "list[Source]") -> "dict[Source, Truth]":
         raise unknown_name("recording", name, files)
     if set(args.leave_out) == set(files):
         raise InputError("--leave-out leaves no recording to tune on")
-    return {named[name]: read_truth(file, args.rules, args.join_returns) for name, file in files.items()}
+    choices = args.rules, args.join_returns, config_from(args).detector.classes, args.frames
+    return {named[name]: read_truth(file, *choices) for name, file in files.items()}

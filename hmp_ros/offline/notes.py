@@ -25,6 +25,7 @@ class RunNotes:
     wall_s: float  # from the first frame to the last
     stage_ms: dict[str, float]  # mean a frame
     result_bytes: int
+    stretch: tuple[float, float] = (1, 1)  # from a video's stored pixels to the result's
 
     @property
     def summary(self) -> str:
@@ -48,7 +49,7 @@ def read_notes(result: Path) -> RunNotes | None:
     try:
         content = json.loads(notes_path(result).read_bytes())
         content["source"] = Source(**content["source"] | {"path": Path(content["source"]["path"])})
-        notes = RunNotes(**{field.name: content[field.name] for field in fields(RunNotes)})
+        notes = RunNotes(**{field.name: content[field.name] for field in fields(RunNotes) if field.name in content})
         return notes if notes.result_bytes == result.stat().st_size else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -12,8 +12,6 @@ def hmp(capsys, caplog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
-        if "--truth" in arguments:
-            pytest.importorskip("trackeval")  # it needs NumPy 2
         caplog.clear()
         found = main(list(map(str, arguments)))
         out, err = capsys.readouterr()

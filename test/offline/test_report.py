@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from offline import scene
 
-pytest.importorskip("trackeval")
 RED, BLUE = 2, 0
 
 

@@ -8,12 +8,12 @@ from uuid import UUID
 import numpy as np
 import pytest
 from offline import scene
+from offline.process import run_measured
 
 from hmp_ros.messages.types import TRACK_STATES, make
 from hmp_ros.offline.scoring.evaluation import Options, evaluate
 from hmp_ros.offline.scoring.results import find_results
 
-trackeval = pytest.importorskip("trackeval")
 PERFECT = scene.table("{frame},{id},{box},1,-1,-1,-1")
 
 
@@ -38,8 +38,10 @@ def test_the_published_result(score, shared):
     assert listed == {name: one["IDSW"] for name, one in found["sequences"].items()}
 
 
+@pytest.mark.parametrize("grid_px", [0.01, 20], ids=["distinct", "tied"])
 @pytest.mark.parametrize("rules", ["MOT15", "MOT17", "MOT20"])
-def test_the_same_as_trackevals_own_runner(score, rules):
+def test_the_same_as_trackevals_own_runner(score, rules, grid_px):
+    trackeval = pytest.importorskip("trackeval")  # it needs NumPy 2
     rng, name = np.random.default_rng(1), f"{rules}-01"
     classes, counted = [1, 1, 1, 1, 1, 2, 6, 7, 3], [1, 1, 1, 1, 0, 0, 0, 0, 0]
     truth = np.array(
@@ -48,6 +50,9 @@ def test_the_same_as_trackevals_own_runner(score, rules):
     result = np.column_stack([truth[:, :7], np.full((len(truth), 3), -1)])
     result[:, 1] = (result[:, 1] + result[:, 0] // 20) % 9
     result[:, 2:6] += rng.normal(0, 5, (len(result), 4))
+    for table in truth, result:
+        table[:, 2:6] = (table[:, 2:6] / grid_px).round() * grid_px
+    result = result[result[:, 0] % 11 > 0]
     if rules == "MOT15":
         truth = np.column_stack([truth[:, :7], rng.normal(0, 9, (len(truth), 3))])
     write(f"gt/{name}/gt/gt.txt", truth[rng.random(len(truth)) < 0.9])
@@ -119,8 +124,9 @@ def test_a_folder_scores_the_finished_results_that_have_truth(hmp, sequence, tmp
         ("21,1,0,0,5,5\n", "reaches frame 21, but walk has 20"),
         ("2,1,nan,0,5,5\n", "ID 1 in frame 2 is not a number"),
         ("".join(f"1,{n},0,0,5,5\n" for n in range(10_000)), "the limit is 10000"),
+        ("".join(f"1,{n},0,0,5,5\n" for n in range(5001)), "5001 boxes in frame 1; the limit is 5000"),
     ],
-    ids=["twice", "detections", "too long", "nan", "too many"],
+    ids=["twice", "detections", "too long", "nan", "too many", "too dense"],
 )
 def test_a_bad_result_names_its_cause(hmp, sequence, content, cause):
     Path("r.txt").write_text(content)
@@ -132,6 +138,63 @@ def test_truth_with_classes_of_its_own_asks_for_the_rules(hmp, score):
     Path("r.txt").write_text(PERFECT)
     assert "pass --rules MOT15" in hmp("eval", "r.txt", "--truth", "gt.txt", status=2).error
     assert score("r.txt", "--truth", "gt.txt", "--rules", "MOT15")["IDF1"] == 100
+    assert score("r.txt", "--truth", "gt.txt", "--classes", 3)["IDF1"] == 100
+
+
+def test_a_cvat_export_is_scored_on_the_classes_that_were_tracked(hmp, score, sequence):
+    cars = "".join(f"{frame},{car},{20 * car},50,9,9,1,1,1\n" for frame in range(1, 21) for car in (3, 4, 5))
+    Path("export/gt").mkdir(parents=True)
+    Path("export/gt/gt.txt").write_text(scene.table("{frame},{id},{box},1,2,1") + cars)
+    Path("export/gt/labels.txt").write_bytes(b"\xef\xbb\xbfcar\r\nPedestrian\r\nbus\r\n")
+    Path("r.txt").write_text(PERFECT)
+    assert score("r.txt", "--truth", "export")["MOTA"] == 100
+    assert score("r.txt", "--truth", "export", "--classes", "all")["MOTA"] == pytest.approx(40)
+    assert "Scored on Pedestrian, without car" in hmp("eval", "r.txt", "--truth", "export").log
+    assert "labels car, Pedestrian" in hmp("eval", "r.txt", "--truth", "export", "--classes", "dog", status=2).error
+
+    Path("cars.txt").write_text(cars)
+    hmp("track", "cars.txt", "--classes", "car", "--out", "r.csv")
+    assert score("r.csv", "--truth", "export")["MOTA"] == 100
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [range(1, 101, 10), [3, 9, 20, 24, 41, 77], range(1, 31), range(40, 61), [*range(1, 11), *range(51, 61)]],
+    ids=["every tenth", "key frames", "opening", "middle", "stretches"],
+)
+def test_only_the_labelled_frames_are_scored_and_that_is_said(hmp, score, frames):
+    rows = np.loadtxt(scene.table("{frame},{id},{box},1", 100).splitlines(), delimiter=",")
+    write("r.txt", rows)
+    write("gt.txt", rows[np.isin(rows[:, 0], frames)])
+    found = score("r.txt", "--truth", "gt.txt")
+    assert (found["MOTA"], found["IDF1"], found["HOTA"]) == pytest.approx((100, 100, 100))
+    assert not any(one["absences"] for one in found["recovered"].values())
+    said = f"Only {len(frames)} frames are labelled"
+    assert said in hmp("eval", "r.txt", "--truth", "gt.txt", "--report", "r.html").log
+    assert said in Path("r.html").read_text("utf-8")
+    assert score("r.txt", "--truth", "gt.txt", "--frames", "all")["MOTA"] == pytest.approx(200 - 10_000 / len(frames))
+
+
+def test_tracks_after_the_last_person_has_walked_out_are_false(hmp, score):
+    write("walk/gt/gt.txt", [[n, 1, 15 * n, 50, 20, 40, 1] for n in range(1, 11)])
+    write("r.txt", [[n, 1, 15 * min(n, 10), 50, 20, 40] for n in range(1, 16)])
+    Path("walk/seqinfo.ini").write_text("[Sequence]\nimWidth=160\nimHeight=120\n")
+    assert score("r.txt", "--truth", "walk")["MOTA"] == 50
+    assert "5 frames without labels are taken to show nobody" in hmp("eval", "r.txt", "--truth", "walk").log
+    assert score("r.txt", "--truth", "walk", "--frames", "labelled")["MOTA"] == 100
+
+
+def test_sparse_labels_still_show_a_mixed_id(score):
+    write("gt.txt", [[n, 1 + n // 50, 0, 0, 10, 10, 1] for n in range(1, 100, 10)])
+    write("r.txt", [[n, 7, 0, 0, 10, 10] for n in range(1, 100)])
+    assert score("r.txt", "--truth", "gt.txt", "--fps", 25)["mixed"] == 1
+
+
+@pytest.mark.parametrize("at_once", [10, 4000])
+def test_many_identities_take_little_memory(tmp_path, at_once):
+    rows = [[k // at_once * 8 + n + 1, k, k % at_once * 7, 0, 10, 10] for k in range(4000) for n in range(8)]
+    write(tmp_path / "r.txt", rows)
+    assert run_measured("eval", tmp_path / "r.txt", "--truth", tmp_path / "r.txt")[0] < 700
 
 
 def test_truth_with_headings_keeps_its_classes(score):
@@ -151,6 +214,18 @@ def test_recorded_tracks_find_their_frames_by_stamp(hmp, score, sequence, tmp_pa
     alone = scene.write_bag(tmp_path / "alone", answers)
     assert "Pass --source" in hmp("eval", alone, "--truth", sequence, status=2).error
     assert score(alone, "--truth", sequence, "--source", both)["MOTA"] == 50
+
+
+@pytest.mark.parametrize("name", ["r.txt", "r.csv", "r.mcap"])
+def test_a_replay_of_the_answered_frames_is_scored_on_those(hmp, score, sequence, tmp_path, name):
+    answers = [
+        ("/tracks", scene.time_s(n) + 0.2, scene.detections(n, scene.header(n), ids="12")) for n in range(0, 20, 2)
+    ]
+    bag = scene.write_bag(tmp_path / "bag", [*scene.messages(), *answers])
+    run = hmp("track", bag, "--answered", "--embedder", "colour", "--truth", sequence, "--out", name)
+    assert run.out.splitlines()[1].split()[4:6] == ["100.000", "100.000"]
+    assert score(name, "--truth", sequence, "--answered")["MOTA"] == 100
+    assert "answer 10 of 20 labelled frames. The others count as misses" in hmp("eval", name, "--truth", sequence).log
 
 
 def test_ids_after_a_restart_are_other_ids(score, sequence, tmp_path):

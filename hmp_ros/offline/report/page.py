@@ -26,8 +26,11 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         explanation = (
             "IDSW counts ID switches. Mixed counts the times that an ID passed to another person for a second."
         )
+        truths = (outcome.truth for outcomes in evaluation.values() for outcome in outcomes.values() if outcome.truth)
+        remarks = dict.fromkeys(f"{truth.name}: {remark}." for truth in truths for remark in truth.remarks)
         tables = (
             _table(score_rows(evaluation)),
+            *(node("p", remark, class_="note") for remark in remarks),
             node("p", explanation, class_="note"),
             _table(recovery_rows(evaluation)),
         )

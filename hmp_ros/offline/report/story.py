@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hmp_ros.config import Config
 from hmp_ros.offline.reading.mot import FRAME, ID
 from hmp_ros.offline.scoring.evaluation import Outcome
 
@@ -51,8 +50,7 @@ def tell(outcome: Outcome, room: int) -> Story:
     ids, times_s = outcome.result.table[:, ID], outcome.times_s
     order = np.argsort(ids, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1) if len(ids) else []
-    settings = outcome.result.notes.settings if outcome.result.notes else {}
-    lost_after_s = settings.get("tracker.max_hidden_s", Config().tracker.max_hidden_s)
+    lost_after_s = outcome.result.setting("tracker.max_hidden_s")
     lives = [
         Life(int(ids[rows[0]]), rows, outcome.duration_s - times_s[rows[-1]].item() > lost_after_s) for rows in groups
     ]

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from hmp_ros.errors import InputError
-from hmp_ros.offline.reading.mot import FRAME, Table
+from hmp_ros.offline.reading.mot import BOX, FRAME, Table
 from hmp_ros.offline.reading.paths import bag_files, find_recordings, recording_name
 from hmp_ros.offline.reading.source import ASSUMED_RATE_HZ, NONE, Source
 from hmp_ros.offline.scoring.identities import ABSENCE_NAMES, Identities, analyse
-from hmp_ros.offline.scoring.metrics import Counts, combined, compare, count
+from hmp_ros.offline.scoring.metrics import Comparison, Counts, combined, compare, count
 from hmp_ros.offline.scoring.results import Result, read_result
 from hmp_ros.offline.scoring.truth import Truth, find_truths, read_truth
 
@@ -32,6 +32,8 @@ class Options:
     tracks_topic: str | None = None
     answered_only: bool = False
     rate_hz: float | None = None
+    classes: Sequence[str] | None = None  # by default, those that the first run tracked
+    frames: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,10 @@ def evaluate(runs: Mapping[str, Mapping[str, Path]], options: Options) -> Evalua
     sources = paired(first, recordings, "both a result and a recording") if recordings else {}
     evaluation: Evaluation = {run: {} for run in runs}
     for name in (name for name in truths or first if all(name in column for column in columns)):
-        truth = read_truth(truths[name], options.rules, options.join_returns) if truths else None
-        results = [read_result(column[name], options.tracks_topic) for column in columns]
+        results, truth = [read_result(column[name], options.tracks_topic) for column in columns], None
+        if truths:
+            classes = options.classes or results[0].setting("detector.classes")
+            truth = read_truth(truths[name], options.rules, options.join_returns, classes, options.frames)
         source = next((result.own_source for result in results if result.own_source), None)
         source = Source(sources[name], options.topic) if name in sources else source
         for run, outcome in zip(runs, _outcomes(results, truth, source, options), strict=True):
@@ -101,8 +105,8 @@ def _outcomes(results: list[Result], truth: Truth | None, source: Source | None,
         source, numbers, stamps = None, np.array(recorded[0].frames, float), np.array(recorded[0].stamps)
         for result in recorded:
             _check_numbering(result, truth)
-    if truth and recorded:
-        results, truth = _answered(results, truth, options.answered_only)
+    if truth:
+        truth = _answered(results, _with_coverage_told(truth, results), options.answered_only)
 
     last = max([*numbers[-1:], *(result.table[:, FRAME].max(initial=1) for result in results)])
     elapsed_s = np.cumsum(np.diff(stamps, prepend=stamps[:1]).clip(0))  # a jump back in time takes none
@@ -118,9 +122,9 @@ def _outcomes(results: list[Result], truth: Truth | None, source: Source | None,
     for result in results:
         outcome = Outcome(result, source, np.interp(result.table[:, FRAME], numbers, elapsed_s), float(elapsed_s[-1]))
         if truth:
-            comparison = compare(truth, result.table)
+            comparison = _compared(truth, result)
             identities = analyse(comparison, truth.table, result.table, outcome.times_s, rate_hz)
-            outcome = replace(outcome, truth=truth, counts=count(comparison), identities=identities)
+            outcome = replace(outcome, truth=comparison.truth, counts=count(comparison), identities=identities)
         outcomes.append(outcome)
     return outcomes
 
@@ -147,25 +151,65 @@ def _check_numbering(result: Result, truth: Truth | None) -> None:
         )
 
 
-def _answered(results: list[Result], truth: Truth, only: bool) -> tuple[list[Result], Truth]:
+def _with_coverage_told(truth: Truth, results: list[Result]) -> Truth:
+    labelled = np.unique(truth.table[:, FRAME])
+    unlabelled = np.setdiff1d(np.concatenate([result.table[:, FRAME] for result in results]), labelled)
+    empty = np.count_nonzero(truth.covers(unlabelled))
+    if empty < len(unlabelled):
+        truth = truth.remarked(
+            f"Only {len(labelled)} frames are labelled, from {labelled[0]:.0f} to {labelled[-1]:.0f}. "
+            f"The tracks in {len(unlabelled) - empty} others are not scored; --frames all counts them as false"
+        )
+    if empty:
+        truth = truth.remarked(
+            f"{empty} frames without labels are taken to show nobody, so their tracks count as false; "
+            "--frames labelled leaves them out"
+        )
+    return truth
+
+
+def _answered(results: list[Result], truth: Truth, only: bool) -> Truth:
     labelled = answered = np.unique(truth.table[:, FRAME])
-    for frames in (result.frames for result in results if result.frames is not None):
-        answered = np.intersect1d(answered, frames)
+    for result in results:
+        if (frames := _frames_answered(result, only)) is not None:
+            answered = np.intersect1d(answered, frames)
     if len(answered) == len(labelled):
-        return results, truth
-    rest = "The others are not scored" if only else "The others count as misses; --answered leaves them out"
-    log.warning(
-        "%s: the recorded tracks answer %d of %d labelled frames. %s", truth.name, len(answered), len(labelled), rest
-    )
-    if not only:
-        return results, truth
-    unanswered = np.setdiff1d(labelled, answered)
-    results = [replace(result, table=result.table[~np.isin(result.table[:, FRAME], unanswered)]) for result in results]
-    return results, replace(truth, table=truth.table[~np.isin(truth.table[:, FRAME], unanswered)])
+        return truth
+    rest = "The others are not scored" if only else "The others count as misses; hmp eval --answered leaves them out"
+    truth = truth.remarked(f"The tracks answer {len(answered)} of {len(labelled)} labelled frames. {rest}")
+    covered = truth.covered.copy()
+    covered[np.setdiff1d(labelled, answered).astype(int)] = False
+    return replace(truth, covered=covered) if only else truth
+
+
+def _frames_answered(result: Result, is_needed: bool) -> Table | None:
+    """A text result has no row for an empty frame, so its recording must tell which frames the run was given."""
+    if result.frames is not None or result.notes is None:
+        return None if result.frames is None else result.frames.astype(float)
+    source = result.notes.source
+    if result.own_source and bag_files(source.path) and (source.answered or source.detections != NONE):
+        detections = NONE if Path(source.detections or "").is_file() else source.detections
+        return _stamps_of(replace(source, detections=detections, depth=NONE, camera_info=NONE))[0]
+    if source.answered and is_needed:
+        raise InputError(f"--answered needs {source.path}, from which {result.path} was made")
+    return None
+
+
+def _compared(truth: Truth, result: Result) -> Comparison:
+    """Labelling tools draw on a video's stored pixels, and players stretch them. The labels may be in either."""
+    comparison = compare(truth, result.table)
+    if result.notes and tuple(result.notes.stretch) != (1, 1):
+        table = truth.table.copy()
+        table[:, BOX] *= np.tile(result.notes.stretch, 2)
+        other = compare(replace(truth, table=table), result.table)
+        if len(other.matches[0]) > len(comparison.matches[0]):
+            remark = "The labels fit the video's stored pixels, and were stretched as its picture was"
+            comparison = replace(other, truth=other.truth.remarked(remark))
+    return comparison
 
 
 def scores(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """TrackEval's scores, `mixed`, and `recovered` by length of absence, over these sequences together."""
+    """The usual scores, `mixed`, and `recovered` by length of absence, over these sequences together."""
     found = [outcome.identities for outcome in outcomes if outcome.identities]
     absences, kept = sum(one.absences for one in found), sum(one.recoveries for one in found)
     shares = zip(ABSENCE_NAMES, np.array(absences).tolist(), np.array(kept).tolist(), strict=True)

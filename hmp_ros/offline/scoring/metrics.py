@@ -1,89 +1,133 @@
-"""HOTA, CLEAR and Identity scores, computed by TrackEval on tables in memory."""
+"""HOTA (Luiten et al.), CLEAR (Bernardin and Stiefelhagen) and IDF1 (Ristani et al.), with TrackEval's figures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from hmp_ros.errors import InputError
-from hmp_ros.offline.extras import require
-from hmp_ros.offline.reading.mot import BOX, CLASS, FRAME, ID, SCORE, Table, rows_by_frame
+from hmp_ros.offline.reading.mot import FRAME, ID, Table
+from hmp_ros.offline.scoring.overlaps import EPSILON, Indices, Overlaps, find_overlaps
 from hmp_ros.offline.scoring.truth import Truth
 
-MAX_IDENTITIES = 10_000  # in one sequence, truth and result together: IDF1 needs memory for their square
+MAX_IDENTITIES = 10_000  # in one sequence, truth and result together: IDF1 needs memory for their product
+MIN_IOU = 0.5
 FAMILIES = {"HOTA": "HOTA", "DetA": "HOTA", "AssA": "HOTA", "IDF1": "Identity", "MOTA": "CLEAR", "IDSW": "CLEAR"}
-_CLASS_NUMBERS = {
-    "pedestrian": 1,
-    "person_on_vehicle": 2,
-    "non_mot_vehicle": 6,
-    "static_person": 7,
-    "distractor": 8,
-    "reflection": 12,
-}
+_HOTA_IOUS = np.arange(0.05, 0.99, 0.05)
+_CONTINUITY_BONUS = 1000
 
-Counts = dict[str, dict[str, Any]]  # TrackEval's results for one sequence, by family
+Counts = dict[str, Any]  # of one sequence. They add up over several
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One sequence after the benchmark's rules have removed what is not scored. The lists have an item a frame."""
+    """One sequence, without what is not scored."""
 
-    data: dict[str, Any]
-    truth_rows: list[NDArray[np.int64]]
-    result_rows: list[NDArray[np.int64]]
+    truth: Truth
+    overlaps: Overlaps
+    truth_rows: Indices  # for each box that is left: its row in the whole table,
+    result_rows: Indices
+    people: Indices  # and its ID, counted from 0
+    tracks: Indices
+
+    @cached_property
+    def matches(self) -> tuple[Indices, Indices]:
+        """The boxes that CLEAR pairs, person by person. A person stays with the last frame's ID while it is near."""
+        overlaps, matched = self.overlaps, [np.zeros(0, np.intp)]
+        people, tracks = self.people[overlaps.labelled], self.tracks[overlaps.found]
+        is_near, previous = overlaps.ious >= MIN_IOU - EPSILON, np.full(self.people.max(initial=0) + 1, -1)
+
+        def gains(pairs: slice) -> Table:
+            goes_on = previous[people[pairs]] == tracks[pairs]
+            return np.where(is_near[pairs], overlaps.ious[pairs] + _CONTINUITY_BONUS * goes_on, 0)
+
+        for chosen in overlaps.matched(gains):
+            previous[:] = -1
+            previous[people[chosen]] = tracks[chosen]
+            matched.append(chosen)
+        pairs = np.concatenate(matched)
+        pairs = pairs[np.argsort(people[pairs], kind="stable")]
+        return overlaps.labelled[pairs], overlaps.found[pairs]
 
 
 def compare(truth: Truth, result: Table) -> Comparison:
     if len(result) and truth.info.length and result[-1, FRAME] > truth.info.length:
         raise InputError(f"The result reaches frame {result[-1, FRAME]:.0f}, but {truth.name} has {truth.info.length}")
-    # TrackEval allocates by the largest ID and works through empty frames: it gets dense IDs and no such frames.
-    people, tracks = (np.unique(table[:, ID], return_inverse=True)[1] for table in (truth.table, result))
-    if (count := people.max(initial=0) + tracks.max(initial=0) + 2) > MAX_IDENTITIES:
-        raise InputError(f"{truth.name} has {count} identities in truth and result; the limit is {MAX_IDENTITIES}")
-    frames = np.union1d(truth.table[:, FRAME], result[:, FRAME])
-    labelled, found = rows_by_frame(truth.table, frames), rows_by_frame(result, frames)
-    classes = np.ones(len(people), int) if truth.rules == "MOT15" else truth.table[:, CLASS].astype(int)
-
-    # The constructor only looks for files in MOTChallenge's layout, so it is left out.
-    dataset: Any = object.__new__(require("trackeval", "eval").datasets.MotChallenge2DBox)
-    dataset.benchmark, dataset.do_preproc = truth.rules, True
-    dataset.class_name_to_class_id, dataset.valid_class_numbers = _CLASS_NUMBERS, np.unique(classes)
-    raw = {
-        "seq": truth.name,
-        "num_timesteps": len(frames),
-        "gt_ids": [people[rows] for rows in labelled],
-        "gt_classes": [classes[rows] for rows in labelled],
-        "gt_extras": [{"zero_marked": truth.table[rows, SCORE]} for rows in labelled],
-        "tracker_ids": [tracks[rows] for rows in found],
-        "tracker_classes": [()] * len(frames),
-        "tracker_dets": [result[rows, BOX] for rows in found],
-        "similarity_scores": [
-            dataset._calculate_similarities(truth.table[a, BOX], result[b, BOX])
-            for a, b in zip(labelled, found, strict=True)
-        ],
-        # The rules filter these two and no metric reads them, so they carry row numbers through.
-        "gt_dets": [np.arange(rows.start, rows.stop)[:, None] for rows in labelled],
-        "tracker_confidences": [np.arange(rows.start, rows.stop) for rows in found],
-    }
-    data = dataset.get_preprocessed_seq_data(raw, "pedestrian")
-    return Comparison(data, [rows[:, 0] for rows in data["gt_dets"]], data["tracker_confidences"])
+    if (total := len(np.unique(truth.table[:, ID])) + len(np.unique(result[:, ID]))) > MAX_IDENTITIES:
+        raise InputError(f"{truth.name} has {total} identities in truth and result; the limit is {MAX_IDENTITIES}")
+    overlaps = find_overlaps(truth.table, result, truth.name)
+    labelled, found = truth.scored & truth.covers(truth.table[:, FRAME]), truth.covers(result[:, FRAME])
+    if (distractors := truth.distractors).any():
+        pairs = overlaps.best(np.where(overlaps.ious >= MIN_IOU - EPSILON, overlaps.ious, 0))
+        found[overlaps.found[pairs[distractors[overlaps.labelled[pairs]]]]] = False
+    overlaps = overlaps.among(labelled, found)
+    people, tracks = (np.unique(table[:, ID], return_inverse=True)[1] for table in (overlaps.truth, overlaps.result))
+    return Comparison(truth, overlaps, np.flatnonzero(labelled), np.flatnonzero(found), people, tracks)
 
 
-def _family(name: str) -> Any:
-    return getattr(require("trackeval", "eval").metrics, name)({"PRINT_CONFIG": False})
+def _hota(comparison: Comparison) -> Counts:
+    """For each least overlap: the matches, and the sum of their association scores."""
+    labelled, found, ious = comparison.overlaps.labelled, comparison.overlaps.found, comparison.overlaps.ious
+    couples, couple = np.unique(
+        comparison.people[labelled] * MAX_IDENTITIES + comparison.tracks[found], return_inverse=True
+    )
+    people, tracks = np.divmod(couples, MAX_IDENTITIES)
+    lengths = np.bincount(comparison.people)[people] + np.bincount(comparison.tracks)[tracks]
+    rivals = np.bincount(found, ious)[found] + np.bincount(labelled, ious)[labelled] - ious
+    together = np.bincount(couple, ious / np.maximum(rivals, EPSILON))
+    pairs = comparison.overlaps.best((together / (lengths - together))[couple] * ious)
+    matches, association = [], []
+    for least in _HOTA_IOUS:
+        frames = np.bincount(couple[pairs[ious[pairs] >= least - EPSILON]], minlength=len(couples))
+        matches.append(frames.sum())
+        association.append(np.sum(frames**2 / (lengths - frames)))
+    return {"hota_matches": np.array(matches), "association": np.array(association)}
+
+
+def _clear(comparison: Comparison) -> Counts:
+    labelled, found = comparison.matches
+    switches = (np.diff(comparison.people[labelled]) == 0) & (np.diff(comparison.tracks[found]) != 0)
+    return {"clear_matches": len(labelled), "switches": int(switches.sum())}
+
+
+def frames_together(comparison: Comparison) -> Table:
+    """For each person and ID, the frames in which they are near."""
+    overlaps, is_near = comparison.overlaps, comparison.overlaps.ious >= MIN_IOU
+    together = np.zeros((comparison.people.max(initial=0) + 1, comparison.tracks.max(initial=0) + 1))
+    np.add.at(together, (comparison.people[overlaps.labelled[is_near]], comparison.tracks[overlaps.found[is_near]]), 1)
+    return together
+
+
+def _identity(comparison: Comparison) -> Counts:
+    together = frames_together(comparison)
+    return {"identity_matches": together[linear_sum_assignment(together, maximize=True)].sum()}
+
+
+_COUNTERS: dict[str, Callable[[Comparison], Counts]] = {"HOTA": _hota, "CLEAR": _clear, "Identity": _identity}
 
 
 def count(comparison: Comparison, metrics: Sequence[str] = tuple(FAMILIES)) -> Counts:
-    return {name: _family(name).eval_sequence(comparison.data) for name in {FAMILIES[metric] for metric in metrics}}
+    counts: Counts = {"labelled": len(comparison.people), "found": len(comparison.tracks)}
+    for family in {FAMILIES[metric] for metric in metrics}:
+        counts |= _COUNTERS[family](comparison)
+    return counts
 
 
 def combined(sequences: Sequence[Counts]) -> dict[str, float]:
     """Scores in percent, and the number of switches, over these sequences together."""
-    totals = {
-        name: _family(name).combine_sequences({index: counts[name] for index, counts in enumerate(sequences)})
-        for name in sequences[0]
-    }
-    means = {metric: np.mean(totals[name][metric]) for metric, name in FAMILIES.items() if name in totals}
-    return {metric: int(mean) if metric == "IDSW" else 100 * float(mean) for metric, mean in means.items()}
+    totals: Counts = {name: sum(counts[name] for counts in sequences) for name in sequences[0]}
+    boxes, shares = totals["labelled"] + totals["found"], {}
+    if "hota_matches" in totals:
+        detection = totals["hota_matches"] / np.maximum(1, boxes - totals["hota_matches"])
+        association = totals["association"] / np.maximum(1, totals["hota_matches"])
+        shares |= {"HOTA": np.sqrt(detection * association), "DetA": detection, "AssA": association}
+    if "identity_matches" in totals:
+        shares["IDF1"] = totals["identity_matches"] / max(1, boxes / 2)
+    if "clear_matches" in totals:
+        false = totals["found"] - totals["clear_matches"]
+        shares["MOTA"] = (totals["clear_matches"] - false - totals["switches"]) / max(1, totals["labelled"])
+    scores = {metric: 100 * float(np.mean(share)) for metric, share in shares.items()}
+    return scores | ({"IDSW": totals["switches"]} if "switches" in totals else {})

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hmp_ros.config import Config
 from hmp_ros.errors import InputError
 from hmp_ros.offline.notes import RunNotes, notes_path, read_notes
 from hmp_ros.offline.reading.mot import FRAME, SCORE, Table, check_tracks, read_table
@@ -32,6 +33,10 @@ class Result:
 
     def label(self, identity: float) -> str:
         return self.labels.get(int(identity), str(int(identity)))
+
+    def setting(self, name: str) -> Any:
+        """As it was for this run, or else the default."""
+        return (self.notes.settings if self.notes else {}).get(name, Config().values()[name])
 
     def numbered_by(self, numbers: Table, stamps: Table) -> "Result":
         """A bag's result, its messages numbered as the recording's frames that have their stamps."""

@@ -1,14 +1,18 @@
 """Finding and reading labelled truth."""
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hmp_ros.errors import InputError
 from hmp_ros.offline.reading.mot import (
     CLASS,
     ID,
+    SCORE,
     SequenceInfo,
     Table,
     check_tracks,
@@ -17,9 +21,11 @@ from hmp_ros.offline.reading.mot import (
 )
 from hmp_ros.offline.reading.paths import sequence_folder
 from hmp_ros.offline.reading.tables import read_text
+from hmp_ros.offline.scoring.classes import DISTRACTORS, SCORED, with_benchmark_classes
+from hmp_ros.offline.scoring.coverage import labelled_frames
 
+log = logging.getLogger(__name__)
 _MOT15_COLUMNS = 10  # it ends in a position in metres, where the later benchmarks have class and visibility
-_CLASSES = range(1, 14)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,28 @@ class Truth:
     table: Table
     info: SequenceInfo
     rules: str
+    # By frame number, whether it is scored. The last item stands for all later frames.
+    covered: NDArray[np.bool_] = field(default_factory=lambda: np.ones(1, bool))
+    remarks: tuple[str, ...] = ()  # what a reader of the scores must know
+
+    @property
+    def scored(self) -> NDArray[np.bool_]:
+        is_marked: NDArray[np.bool_] = self.table[:, SCORE] != 0
+        return is_marked if self.rules == "MOT15" else is_marked & (self.table[:, CLASS] == SCORED)
+
+    @property
+    def distractors(self) -> NDArray[np.bool_]:
+        """Boxes whose tracks are neither right nor wrong."""
+        if self.rules == "MOT15":
+            return np.zeros(len(self.table), bool)
+        return np.isin(self.table[:, CLASS], DISTRACTORS[self.rules])
+
+    def covers(self, frames: Table) -> NDArray[np.bool_]:
+        return self.covered.take(frames.astype(int), mode="clip")
+
+    def remarked(self, remark: str) -> "Truth":
+        log.warning("%s: %s", self.name, remark)
+        return replace(self, remarks=(*self.remarks, remark))
 
 
 def find_truths(path: Path) -> dict[str, Path]:
@@ -45,25 +73,30 @@ def _sequence_name(file: Path) -> str:
     return sequence_folder(file).name if file.stem == "gt" else file.stem
 
 
-def read_truth(path: Path, rules: str | None = None, join_returns: bool = False) -> Truth:
-    """Without `rules`, they follow from the columns and the sequence's name."""
-    name, table = _sequence_name(path), read_table(path, with_classes=True)
+def read_truth(
+    path: Path,
+    rules: str | None = None,
+    join_returns: bool = False,
+    classes: Sequence[str] = ("person",),
+    frames: str | None = None,
+) -> Truth:
+    """Without `rules`, they follow from the columns and the sequence's name. `frames` is `all` or `labelled`."""
+    name, table, remark = _sequence_name(path), read_table(path, with_classes=True), None
     if not len(table):
         raise InputError(f"{path} holds no labelled boxes")
     has_classes = table.shape[1] > CLASS and table.shape[1] != _MOT15_COLUMNS and (table[:, CLASS] != -1).any()
     rules = rules or ("MOT15" if not has_classes else "MOT20" if name.upper().startswith("MOT20") else "MOT17")
     if rules != "MOT15":
-        classes = set(table[:, CLASS]) if table.shape[1] > CLASS else set()
-        if 1 not in classes or not classes <= set(_CLASSES):
-            raise InputError(
-                f"{path}: column 8 does not hold {rules}'s classes (1 to 13, where 1 is scored). "
-                "To score every box, pass --rules MOT15"
-            )
+        table, remark = with_benchmark_classes(table, path, classes)
     joins = path.with_name("same_person.txt")
     if join_returns and joins.is_file():
         _join(table, joins)
-    check_tracks(table, path)
-    return Truth(name, table, read_sequence_info(sequence_folder(path)), rules)
+    info = read_sequence_info(sequence_folder(path))
+    truth = Truth(name, table, info, rules, labelled_frames(table, info.image_size, frames))
+    check_tracks(table[truth.scored | truth.distractors], path)
+    if not truth.scored.any():
+        raise InputError(f"{path} has no box to score: a 0 in column 7 marks a box as ignored")
+    return truth.remarked(remark) if remark else truth
 
 
 def _join(table: Table, path: Path) -> None:
