@@ -38,6 +38,11 @@ class SizeCheck:
     def __init__(self) -> None:
         self._distrust = self._tilt_doubt = 0.0  # 0 to 1, and in image heights
 
+    @property
+    def problems(self) -> tuple[str, ...]:
+        text = "People come out too tall, so their size corrects the floor: check the camera's height and pitch"
+        return (text,) * (self._distrust > 0.5)
+
     def age(self, dt_s: float) -> None:
         kept = math.exp(-dt_s / _MEMORY_S)
         self._distrust *= kept
@@ -77,7 +82,7 @@ class SizeCheck:
         self._tilt_doubt = max(self._tilt_doubt, _UNSURE_SHARE * tilt_px / image_height)
         excess_px = as_adult_px - tilt_px
         own_px, suspect_px = (np.where(people, disbelief(tilt_px, each) * excess_px, 0.0) for each in (slack, 1.0))
-        lost_px = np.where(shrunk & people, below_px - spans / tallest_m, 0.0)
+        lost_px = np.where(shrunk & people, below_px * (tallest_m / heights_m - 1), 0.0)
         doubts_px = np.hypot(self._tilt_doubt * image_height, _UNSURE_SHARE * np.maximum(suspect_px, lost_px))
         return Correction(tilt_px, tilt_px + own_px, doubts_px)
 

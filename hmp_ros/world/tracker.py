@@ -34,6 +34,7 @@ _STATE = np.dtype(
         ("motion", motion.MOTION),
         ("started_s", float),
         ("measured_s", float),
+        ("source", np.uint8),
         ("bias", float, (3, 3)),
         ("size", float, 2),
         ("tallest_m", float),
@@ -93,8 +94,8 @@ class WorldTracker:
     ) -> WorldTracks | None:
         """This frame in metres. None where there is no geometry, and no setting asks for metres.
 
-        `time_s` is the tracker's. `detections` are the boxes and scores that it was given: someone is an obstacle before
-        they have an ID. `people` says which of those are people, whose size checks the floor. By default all are.
+        `time_s` is the tracker's. `detections` are the boxes and scores that it was given: someone is an obstacle
+        before they have an ID. `people` says which of those are people, whose size checks the floor. By default all.
         """
         settings = self._settings
         if geometry is None and not settings.asks_for_metres:
@@ -118,9 +119,9 @@ class WorldTracker:
         measured = self._absorb(state, placed, dt_s, up, frame_is_fixed)
         seen = np.arange(len(ids)) < len(tracks)
         state["was_hidden"] = ~seen
-        if not frame_is_fixed and geometry.depth is None:
+        if not frame_is_fixed:
             # Feet leave the view as someone comes nearer, and without a velocity their last place would be too far.
-            state["measured_s"][seen & ~measured] = -np.inf
+            state["measured_s"][seen & ~measured & (state["source"] == Source.GROUND_PLANE)] = -np.inf
 
         unmeasured_s = self._time_s - state["measured_s"]
         valid = unmeasured_s <= _COAST_S + np.concatenate([np.zeros(len(tracks)), hidden.unseen_s])
@@ -134,6 +135,7 @@ class WorldTracker:
 
         step_s = settings.prediction_time / _PATH_STEPS
         unplaced_source = np.where(np.isnan(placed.bearings[:, 0]), Source.NONE, Source.BEARING)
+        someone_unplaced = not (valid[: len(tracks)].all() and untracked.sources.all())
         self._latest = WorldTracks(
             frame_id=frame_id,
             ids=ids,
@@ -155,7 +157,7 @@ class WorldTracker:
             up=OPTICAL_UP if up is None else up,
             viewpoint=self._viewpoint(geometry),
             target_id=self.target_id,
-            problems=self._problems(geometry, placed, not (valid[: len(tracks)].all() and untracked.sources.all())),
+            problems=self._problems(geometry, placed, someone_unplaced) + self._size_check.problems,
         )
         return self._latest
 
@@ -221,7 +223,7 @@ class WorldTracker:
             state["trail"][fresh] = np.nan
         measured: NDArray[np.bool_] = believed | fresh
         state["measured_s"][measured] = self._time_s
-        state["bias"][measured] = placed.biases[measured]
+        state["bias"][measured], state["source"][measured] = placed.biases[measured], placed.sources[measured]
         state["size"][believed] += min(1.0, dt_s / _SIZE_MEMORY_S) * (placed.sizes - state["size"])[believed]
         state["tallest_m"][measured] = np.fmax(state["tallest_m"], state["size"][:, 1])[measured]
         return measured
