@@ -9,14 +9,19 @@ LARGE_FRAMES_FIX = (
     "make the camera reliable, use its compressed topic, or start it with "
     "FASTRTPS_DEFAULT_PROFILES_FILE set to hmp_ros's config/fastdds_large_images.xml"
 )
-STAMPS_STAND_STILL = "The stamps do not advance, so speeds and durations are guesses: have the camera set them"
-_LISTED_TOPICS = 8
+STAMPS_STAND_STILL = "The stamps do not advance, so speeds and durations are rough: have the camera set them"
+_LISTED_NAMES = 8
 
 
 def image_candidates(transport: str, topic: str = "image") -> list[Candidate]:
     raw = [(topic, IMAGE)] * (transport != "compressed")
     # The last: the user named the compressed topic itself.
     return raw + [(f"{topic}/compressed", COMPRESSED_IMAGE), (topic, COMPRESSED_IMAGE)] * (transport != "raw")
+
+
+def crowding_advice(inlet: Inlet) -> str:
+    names = ", ".join(sorted(set(inlet.publishers))[:_LISTED_NAMES])
+    return f"{inlet.topic} has {len(inlet.publishers)} publishers ({names}): give each camera a topic of its own"
 
 
 def silence_advice(node: Node, inlet: Inlet) -> str:
@@ -38,5 +43,5 @@ def silence_advice(node: Node, inlet: Inlet) -> str:
         return f"Nothing publishes {inlet.topic}, nor any topic like it: check its source and ROS_DOMAIN_ID"
     if any(topic.removesuffix("/compressed") == inlet.topic.removesuffix("/compressed") for topic in others):
         return f"Nothing publishes {inlet.topic} in the form that image.transport asks for: set that to auto"
-    listed = ", ".join(sorted(others)[:_LISTED_TOPICS])
+    listed = ", ".join(sorted(others)[:_LISTED_NAMES])
     return f"Nothing publishes {inlet.topic}. Published: {listed}. Name one with {name}:=TOPIC"

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 from hmp_ros.config import Config
 from hmp_ros.messages.detections import detections_from
 from hmp_ros.messages.tracks import image_message, track_states_message, tracks_message
-from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_STATES, stamp_seconds
+from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_STATES
 from hmp_ros.node.health import FrameStatistics, Problem
 from hmp_ros.node.holding import Holding
 from hmp_ros.node.inputs import Arrival, Inputs
@@ -42,7 +42,7 @@ class Camera:
         self._alone = len(pipeline.config.cameras) < 2
         self._holding = Holding(lambda header: self._alone or self.world_link.ready(header), self._offer)
         self._holding.max_wait_s = pipeline.config.world.max_wait
-        self.ports.after_message = self._holding.release
+        self.ports.after_message = self.release_held
         self._inputs = Inputs(self.ports, pipeline.config, self.statistics, self._holding.add)
         self.image_size: Size | None = None
         self._levels = Levels()
@@ -61,6 +61,9 @@ class Camera:
         """Follows publishers that come, go or change their QoS, and ends waits that have run out."""
         self.ports.connect()
         self._inputs.expire()
+        self.release_held()
+
+    def release_held(self) -> None:
         self._holding.release()
 
     def configure(self, config: Config, models: Models) -> None:
@@ -91,12 +94,11 @@ class Camera:
     # On the worker's threads.
 
     def decode(self, arrival: Arrival) -> Frame:
-        stamp = stamp_seconds(arrival.header)
-        image = None if arrival.image is None else decode_image(arrival.image, self._levels, stamp)
+        image = None if arrival.image is None else decode_image(arrival.image, self._levels, arrival.time_s)
         detections = None if arrival.detections is None else detections_from(arrival.detections)
         self.image_size = None if image is None else size_of(image)
         geometry = partial(self.world_link.geometry, arrival.header, self.image_size, wait=self._alone)
-        return Frame(stamp, image, detections, geometry)
+        return Frame(arrival.time_s, image, detections, geometry)
 
     def publish(self, arrival: Arrival, result: FrameResult) -> None:
         states = track_states_message(result, arrival.header, self._run_id)  # first: a woken listener may take our core

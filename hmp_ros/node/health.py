@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from threading import Lock
 from time import monotonic
+from traceback import walk_tb
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from hmp_ros.errors import InputError
 LASTING_FAILURES = 5  # in a row
 RECENT_S = 5.0
 REPEAT_LOG_S = 60.0
-_COUNTS = ("received", "processed", "dropped", "rate_limited", "broken", "failed")
+_COUNTS = ("received", "processed", "dropped", "rate_limited", "of_other_cameras", "broken", "failed")
 _log = logging.getLogger(__name__)
+_traced: set[object] = set()
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ Finding = str | Problem  # plain text is good news
 def describe(error: BaseException) -> str:
     text = " ".join(str(error).split())[:500]
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
+def log_traceback(error: BaseException) -> None:
+    """For an error that is our own, and once for each place that it comes from: it may strike every frame."""
+    place = type(error), *((frame.f_code, line) for frame, line in walk_tb(error.__traceback__))
+    if not isinstance(error, InputError) and place not in _traced:
+        _traced.add(place)
+        _log.error("Unexpected error. Please report it with these lines", exc_info=error)
 
 
 class FrameStatistics:
@@ -59,6 +69,7 @@ class FrameStatistics:
 
     def skipped(self, error: Exception) -> None:
         """A frame was lost to a broken message or to a failure of ours."""
+        log_traceback(error)
         with self._lock:
             self._counts["broken" if isinstance(error, InputError) else "failed"] += 1
             self._failure, self._failed_at = describe(error), monotonic()

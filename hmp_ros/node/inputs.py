@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from time import monotonic
 
 from hmp_ros.config import Config
-from hmp_ros.messages.types import DETECTIONS, Message
-from hmp_ros.node.advice import LARGE_FRAMES_FIX, STAMPS_STAND_STILL, image_candidates, silence_advice
+from hmp_ros.messages.types import DETECTIONS, Message, stamp_seconds
+from hmp_ros.node.advice import LARGE_FRAMES_FIX, STAMPS_STAND_STILL, crowding_advice, image_candidates, silence_advice
 from hmp_ros.node.health import LASTING_FAILURES, FrameStatistics, Problem
+from hmp_ros.node.origin import FrameTimes, OneCamera
 from hmp_ros.node.pairing import Pairing
 from hmp_ros.node.ports import Ports
 from hmp_ros.vision.detectors import EXTERNAL
@@ -20,13 +21,11 @@ _LOSS_WINDOW_FRAMES = 30
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    header: Message
     image: Message | None
     detections: Message | None
     received_at: float  # monotonic seconds
-
-    @property
-    def header(self) -> Message:
-        return (self.image or self.detections).header  # type: ignore[union-attr]
+    time_s: float  # for the tracker
 
 
 class Inputs:
@@ -36,7 +35,7 @@ class Inputs:
         self, ports: Ports, config: Config, statistics: FrameStatistics, offer: Callable[[Arrival], None]
     ) -> None:
         self._ports, self._statistics, self._offer = ports, statistics, offer
-        self._pairing = Pairing(self._deliver)
+        self._pairing, self._camera, self._times = Pairing(self._deliver), OneCamera(), FrameTimes()
         self._images = ports.subscription([], self._on_image, _QUEUE_DEPTH)
         self._detections = ports.subscription([], self._on_detections, _QUEUE_DEPTH)
         self._images.counts_losses = True
@@ -69,9 +68,15 @@ class Inputs:
         self._pairing.expire()
 
     def problems(self) -> list[Problem]:
-        texts = []
+        texts, inlet = [], self._detections if self._external else self._images
         if monotonic() - self._heard_at > self._config.diagnostics.silence_s:
-            texts.append(silence_advice(self._ports.node, self._detections if self._external else self._images))
+            texts.append(silence_advice(self._ports.node, inlet))
+        if self._camera.is_mixed(monotonic()):
+            texts.append(
+                f"Only the camera '{self._camera.kept:.60}' is tracked: "
+                f"give '{self._camera.skipped:.60}' another topic than {inlet.topic}"
+            )
+        texts += [crowding_advice(each) for each in self._ports.inlets if len(each.publishers) > 1]
         if self._images.best_effort and self._lost_share > _LOSS_SHARE:
             texts.append(f"{self._lost_share:.0%} of {self._images.topic} is lost on the way: {LARGE_FRAMES_FIX}")
         if self._repeated_stamps >= LASTING_FAILURES:
@@ -108,15 +113,20 @@ class Inputs:
 
     def _deliver(self, image: Message | None, detections: Message | None) -> None:
         self._heard_at = now = monotonic()
-        arrival = Arrival(image, detections, max(self._images.received_at, self._detections.received_at))
+        header = (image or detections).header  # type: ignore[union-attr]
         self._statistics.count("received")
+        if not self._camera.accepts(header.frame_id, now):
+            self._statistics.count("of_other_cameras")
+            return
         self._unpaired = self._unpaired + 1 if image is None and self._images.published else 0
-        self._repeated_stamps = self._repeated_stamps + 1 if arrival.header.stamp == self._last_stamp else 0
-        self._last_stamp = arrival.header.stamp
+        self._repeated_stamps = self._repeated_stamps + 1 if header.stamp == self._last_stamp else 0
+        self._last_stamp = header.stamp
         if now < self._due_at:
             self._statistics.count("rate_limited")
             return
         if rate_hz := self._config.image.max_rate_hz:
             # From the last due time, not from now: else the rate would round down to a fraction of the camera's.
             self._due_at = max(self._due_at + 1 / rate_hz, now + 0.25 / rate_hz)
-        self._offer(arrival)
+        received_at = max(self._images.received_at, self._detections.received_at)
+        time_s = self._times.time_of(stamp_seconds(header), received_at)
+        self._offer(Arrival(header, image, detections, received_at, time_s))

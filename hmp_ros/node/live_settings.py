@@ -10,7 +10,7 @@ from hmp_ros import tracking, world
 from hmp_ros.config import PARAMETERS
 from hmp_ros.config.rig import RigConfig
 from hmp_ros.errors import InputError
-from hmp_ros.node.health import Problem, describe
+from hmp_ros.node.health import Problem, describe, log_traceback
 from hmp_ros.pipeline import Models
 from hmp_ros.vision.arrays import Size
 
@@ -94,6 +94,7 @@ class LiveSettings:
         try:
             self.running, self.models = _checked(self.wanted, future.result()), future.result()
         except Exception as error:
+            log_traceback(error)
             if self.models is None:
                 raise InputError(describe(error)) from None
             self.wanted, self._failure = self.running, f"Kept the running models and settings: {describe(error)}"

@@ -18,13 +18,14 @@ class _RosLogHandler(logging.Handler):
         self.logger = logger
 
     def emit(self, record: logging.LogRecord) -> None:
+        text = self.format(record)  # with the traceback
         # rclpy ties a severity to each place that logs.
         if record.levelno >= logging.ERROR:
-            self.logger.error(record.getMessage())
+            self.logger.error(text)
         elif record.levelno >= logging.WARNING:
-            self.logger.warning(record.getMessage())
+            self.logger.warning(text)
         else:
-            self.logger.info(record.getMessage())
+            self.logger.info(text)
 
 
 def _interrupt_once(*_: object) -> None:

@@ -12,7 +12,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import SubscriptionEventCallbacks  # both classes' own module differs in Humble
 
 from hmp_ros.messages.types import Message, deserialize, serialize
-from hmp_ros.node.health import Problem, ProblemLog, describe
+from hmp_ros.node.health import Problem, ProblemLog, describe, log_traceback
 
 Candidate = tuple[str, str]  # topic, type
 _TRANSPORTS = ("compressed", "compressedDepth")
@@ -54,6 +54,7 @@ class Inlet:
         self.candidates = candidates
         self.reliability = "auto"
         self.chosen: Candidate | None = None
+        self.publishers: list[str] = []  # the node of each one on the chosen topic
         self.counts_losses = False
         self.lost = 0  # messages that the middleware knows it missed
         self.received_at = 0.0  # monotonic seconds
@@ -77,9 +78,10 @@ class Inlet:
 
     def connect(self) -> None:
         """Follows the publishers that exist now."""
-        self.chosen, offers = self._published_candidate()
+        self.chosen, publishers = self._published_candidate()
+        self.publishers = [f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in publishers]
         if self.chosen:
-            wanted, qos = [self.chosen], self._matching_qos(offers)
+            wanted, qos = [self.chosen], self._matching_qos([each.qos_profile for each in publishers])
         else:
             # Listen everywhere, so that a camera's first frames arrive. A topic can have only one type.
             wanted, qos = list(dict(reversed(self.candidates)).items()), self._matching_qos([])
@@ -94,16 +96,17 @@ class Inlet:
     def disconnect(self) -> None:
         while self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.popitem()[1])
-        self.chosen = None
+        self.chosen, self.publishers = None, []
 
     def _log_broken(self, error: Exception) -> None:
+        log_traceback(error)
         self._log.report([Problem(f"Skipped a message on {self.topic}: {describe(error)}")])
 
-    def _published_candidate(self) -> tuple[Candidate | None, list[QoSProfile]]:
+    def _published_candidate(self) -> tuple[Candidate | None, list[Any]]:
         for topic, type_name in self.candidates:
             publishers = self._node.get_publishers_info_by_topic(topic)
-            if offers := [publisher.qos_profile for publisher in publishers if publisher.topic_type == type_name]:
-                return (topic, type_name), offers
+            if matching := [publisher for publisher in publishers if publisher.topic_type == type_name]:
+                return (topic, type_name), matching
         return None, []
 
     def _matching_qos(self, offers: list[QoSProfile]) -> QoSProfile:
@@ -147,7 +150,7 @@ class Ports:
         self.node = node
         self._prefix = f"{namespace}/" if namespace else ""
         self._outlets: list[Outlet] = []
-        self._inlets: list[Inlet] = []
+        self.inlets: list[Inlet] = []
         self._services: list[Any] = []
         self.after_message: Callable[[], None] = lambda: None
 
@@ -164,8 +167,8 @@ class Ports:
             callback(message)
             self.after_message()
 
-        self._inlets.append(Inlet(self.node, self.resolved(candidates), receive, depth))
-        return self._inlets[-1]
+        self.inlets.append(Inlet(self.node, self.resolved(candidates), receive, depth))
+        return self.inlets[-1]
 
     def service(self, name: str, service_type: Any, callback: Callable[[Any, Any], Any]) -> None:
         self._services.append(self.node.create_service(service_type, self._prefix + name, callback))
@@ -174,11 +177,11 @@ class Ports:
         return [(self._resolve(self._prefix + topic), type_name) for topic, type_name in candidates]
 
     def connect(self) -> None:
-        for inlet in self._inlets:
+        for inlet in self.inlets:
             inlet.connect()
 
     def disconnect(self) -> None:
-        for inlet in self._inlets:
+        for inlet in self.inlets:
             inlet.disconnect()
 
     def destroy(self) -> None:

@@ -28,7 +28,7 @@ class Rig:
         self._config, self._models = config, models
         self._decoders = ThreadPoolExecutor(min(len(config.cameras), os.cpu_count() or 1), "hmp-decode")
         self.worker = Worker(self._process)
-        self._world_links = WorldLinks(node)
+        self._world_links = WorldLinks(node, self._release_held)
         self.cameras = {
             name: Camera(node, name, Pipeline(own, models, id_source), run_id, self.worker, self._world_links)
             for name, own in config.cameras.items()
@@ -72,6 +72,10 @@ class Rig:
                 if models is not self._models or config.cameras[name] != self._config.cameras[name]:
                     camera.configure(config.cameras[name], models)
         self._config, self._models = config, models
+
+    def _release_held(self) -> None:
+        for camera in self.cameras.values() if self.active else ():
+            camera.release_held()
 
     def _on_reset(self, request: Any, response: Any) -> Any:
         for camera in self.cameras.values():

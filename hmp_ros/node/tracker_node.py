@@ -16,7 +16,7 @@ from hmp_ros.config.rig import RigConfig
 from hmp_ros.config.text import NODE_NAME
 from hmp_ros.errors import InputError
 from hmp_ros.node.diagnostics import Diagnostics
-from hmp_ros.node.health import describe
+from hmp_ros.node.health import describe, log_traceback
 from hmp_ros.node.live_settings import LiveSettings
 from hmp_ros.node.parameters import ParameterMirror, owned_by_ros, plain_values, starting_values
 from hmp_ros.node.rig import Rig
@@ -75,6 +75,7 @@ class TrackerNode(LifecycleNode):  # type: ignore[misc]
             models = self._settings.load_now()
             self._rig = Rig(self, self._settings.running, models, self._id_source, self._run_id)
         except Exception as error:  # rclpy would swallow it without a word
+            log_traceback(error)
             _log.error("%s", describe(error))
             self._settings.unload()
             return TransitionCallbackReturn.FAILURE

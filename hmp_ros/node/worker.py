@@ -1,6 +1,5 @@
 """The thread that runs the models, so that callbacks never wait for them."""
 
-import logging
 from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -8,11 +7,12 @@ from threading import Condition, Event, Thread
 from time import monotonic
 from typing import Generic, TypeVar
 
+from hmp_ros.node.health import log_traceback
+
 Key = TypeVar("Key")
 Item = TypeVar("Item")
 FINISH_WAIT_S = 3.0  # ros2 launch sends SIGTERM after five
 _HANDOVER_S = 0.002
-_log = logging.getLogger(__name__)
 
 
 class Worker(Generic[Key, Item]):
@@ -84,5 +84,5 @@ class Worker(Generic[Key, Item]):
             try:
                 call() if call else self._process(batch)
             except Exception as error:
-                _log.exception("Unexpected %s: %s", type(error).__name__, error)
+                log_traceback(error)
             self._busy_since = None

@@ -1,7 +1,7 @@
 """One camera's metric side in ROS: calibration, depth and TF in; 3D topics and the choice of a target out."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ _DEPTH_QUEUE = 5
 class WorldLinks:
     """What the cameras of one node share."""
 
-    def __init__(self, node: Node) -> None:
-        self._transforms = Transforms(node)
+    def __init__(self, node: Node, after_transforms: Callable[[], None]) -> None:
+        self._transforms = Transforms(node, after_transforms)
 
     def link(self, ports: Ports, config: Config, world: WorldTracker) -> "WorldLink":
         return WorldLink(ports, config, world, self._transforms)

@@ -1,5 +1,6 @@
 """The node's view of TF."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
@@ -13,8 +14,8 @@ from hmp_ros.world.transforms import SECOND_NS, matrix_of
 class Transforms:
     """One listener for all cameras. It starts when first asked: /tf is busy, and tracking in 2D needs none of it."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, after_message: Callable[[], None]) -> None:
+        self._node, self._after_message = node, after_message
         self._tf2: Any = None
         self._buffer: Any = None
         self._listener: Any = None
@@ -54,5 +55,12 @@ class Transforms:
         except ImportError:
             self._failure = "tf2_ros is not installed: install the package tf2_ros_py"
             return
+        after_message = self._after_message
+
+        class Listener(tf2_ros.TransformListener):  # type: ignore[misc]
+            def callback(self, data: Any) -> None:
+                super().callback(data)
+                after_message()
+
         self._tf2, buffer = tf2_ros, tf2_ros.Buffer()
-        self._listener, self._buffer = tf2_ros.TransformListener(buffer, self._node), buffer
+        self._listener, self._buffer = Listener(buffer, self._node), buffer

@@ -25,7 +25,7 @@ from ros_harness import (
     raw_image,
 )
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 ONE = [[20, 20, 60, 120]]
@@ -79,6 +79,7 @@ def test_broken_images_are_skipped_counted_and_named_once(ros):
     assert ids_of(feed.answer(*plain(GREY, 0.1))) == [1]
     assert ros.status("Skipped a frame", WARN)
     assert sum("Skipped" in line and "h264" in line for line in node.log.splitlines()) == 1
+    assert "Traceback" not in node.log
 
 
 def test_a_cut_off_or_huge_compressed_image_costs_one_frame_and_no_memory(ros):
@@ -132,6 +133,36 @@ def test_silence_says_what_is_published_and_what_to_change(ros):
     ros.status("Tracking", OK, doing=lambda: feed.send(detections(ONE, next(stamps))))
 
 
+def test_of_two_cameras_on_one_topic_one_is_tracked_and_both_are_named(ros):
+    ros.start()
+    feed, stamps = Feed(ros), iter(range(10**6))
+
+    def send(*cameras):
+        for camera in cameras:
+            message = detections(ONE if camera == "left" else TWO[1:], next(stamps) / 20)
+            message.header.frame_id = camera
+            feed.send(message)
+            ros.spin(0.03)
+
+    ros.status("'left' is tracked: give 'right' another topic", WARN, doing=lambda: send("left", "right"))
+    feed.tracks.clear()
+    ros.wait_for(lambda: len(feed.tracks) > 5, doing=lambda: send("left", "right"))
+    assert {message.header.frame_id for message in feed.tracks} == {"left"}
+    assert int(ros.status().values["frames_of_other_cameras"]) >= 4
+
+    ros.status("Tracking", OK, doing=lambda: send("right"))
+    ros.wait_for(lambda: feed.tracks[-1].header.frame_id == "right", doing=lambda: send("right"))
+
+
+@pytest.mark.parametrize(("topic", "kind"), [("detections", Detection2DArray), ("camera_info", CameraInfo)])
+def test_a_second_publisher_is_pointed_out(ros, topic, kind):
+    ros.start(WEIGHT_FREE | {"diagnostics.silence_s": 3600.0})
+    _, second = ros.publisher(topic, kind), ros.publisher(topic, kind)
+    ros.status(f"{topic} has 2 publishers ({ros.node.get_fully_qualified_name()})", WARN)
+    ros.node.destroy_publisher(second)
+    ros.status("Tracking", OK)
+
+
 def test_under_overload_the_newest_frame_wins_and_callbacks_stay_prompt(ros):
     ros.start(command=FAULTY)
     feed = Feed(ros, image_type=Image)
@@ -158,7 +189,8 @@ def test_an_inference_error_costs_one_frame_and_a_lasting_one_is_an_error(ros):
     assert ids_of(feed.answer(*plain(GREY, 0.2))) == [1]
 
     ros.status("Every frame fails", ERROR, doing=lambda: feed.send(*plain(RED, time.monotonic())))
-    assert "Traceback" not in node.log
+    assert node.log.count("Traceback") == 1
+    assert 'raise RuntimeError("the device fell off the bus")' in node.log
 
 
 def test_a_stuck_model_is_reported_while_parameters_and_ctrl_c_still_work(ros):

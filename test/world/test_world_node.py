@@ -1,5 +1,7 @@
 """The real node, over DDS."""
 
+import sys
+
 import numpy as np
 import pytest
 from world import scene
@@ -177,3 +179,27 @@ def test_a_standing_person_is_still_while_the_robot_drives_also_after_a_loop(ros
         assert ros.transition(label)
     assert node.stop() == 0
     assert "Traceback" not in node.log
+
+
+def test_a_rigs_frame_is_released_by_its_transform(ros):
+    pytest.importorskip("tf2_ros", reason="tf2_ros comes with a ROS installation only")
+    from tf2_msgs.msg import TFMessage
+
+    never_ticks = "from hmp_ros.node import camera, main; camera.Camera.tick = lambda c: c.ports.connect(); main.main()"
+    rig = {"cameras": ["front", "rear"], "world.frame": "odom", "world.max_wait": 2.0}
+    ros.start(SETTINGS | rig, command=[sys.executable, "-c", never_ticks])
+    odometry, infos = ros.publisher("/tf", TFMessage), ros.publisher("front/camera_info", CameraInfo)
+    feed, mount = Feed(ros, "front"), scene.pose((0, 0, 1.5), scene.OPTICAL)
+    infos.publish(native(scene.camera_info(), CameraInfo))
+    for time_s in (0.0, 0.99):
+        odometry.publish(native(scene.transforms(time_s, "odom", scene.COLOUR, mount), TFMessage))
+    ros.settle()
+    message = detections(boxes_at((5, -1)), scene.EPOCH_S + 1)
+    message.header.frame_id = scene.COLOUR
+
+    feed.send(message)
+    ros.status(camera="front", frames_received="1", frames_processed="0")
+    odometry.publish(native(scene.transforms(1.1, "odom", scene.COLOUR, mount), TFMessage))
+
+    (track,) = ros.wait_for(lambda: feed.states, 60)[0].tracks
+    np.testing.assert_allclose(xyz(track.position), (5, -1, 0.85), atol=0.01)
