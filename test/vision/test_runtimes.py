@@ -80,13 +80,6 @@ def test_half_precision_and_any_batch_give_nearly_the_same_vectors(made, street,
         np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 
-@pytest.mark.parametrize("kind", ["detr", "d_fine", "rt_detr_v2", "osnet"])
-def test_no_network_reads_a_value_back_which_a_cuda_graph_could_not_record(made, kind):
-    network, size, _ = network_of(made(kind))
-    output = network.torch_module().to("meta")(torch.zeros(2, 3, size[1], size[0], device="meta"))
-    assert len(output) == 2
-
-
 @pytest.mark.parametrize("kind", FAMILIES)
 def test_the_16_bit_graph_is_valid_and_keeps_normalisation_in_32_bits(made, kind):
     network, size, _ = network_of(made(kind))

@@ -1,8 +1,7 @@
 """Networks on a torch device. A frame is uploaded once, as bytes, and is resized and cropped there."""
 
-import logging
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any
@@ -14,11 +13,9 @@ from torch.nn import functional
 
 from hmp_ros.vision.arrays import Floats, Size
 from hmp_ros.vision.runtimes.base import PADDING, Engine, Fit, Network, Picture, crop_corners
+from hmp_ros.vision.runtimes.cuda_graphs import RecordedForward
 
 _GRAPHS_KEPT = 24
-_WARM_UP_RUNS = 3
-_RECORDING = Lock()  # CUDA records one graph at a time
-_log = logging.getLogger(__name__)
 
 
 def cuda_is_usable() -> bool:
@@ -109,14 +106,13 @@ class TorchEngine(DeviceEngine):
     def __init__(self, network: Network, precision: str, device: str) -> None:
         super().__init__(network, precision, device)
         self._graphs = lru_cache(_GRAPHS_KEPT)(self._record)
-        self._records = device == "cuda"
 
     def prepare(self, size: Size) -> str:
         self._module  # noqa: B018 - loads it
         return f"{torch.__version__} {self.hardware}"
 
     def forward(self, batch: Tensor) -> Tensor:
-        if not self._records:
+        if self.device != "cuda":
             return self._eager(batch)
         # A graph has one batch size, so large batches are rounded up to a few sizes.
         rows = len(batch) if len(batch) <= 8 else -(-len(batch) // 8) * 8
@@ -134,25 +130,5 @@ class TorchEngine(DeviceEngine):
             output: Tensor = self._module(batch.contiguous(memory_format=torch.channels_last))
         return output
 
-    def _record(self, shape: tuple[int, ...]) -> Callable[[Tensor], Tensor]:
-        """The network as a CUDA graph: one launch in place of a thousand."""
-        given = torch.zeros(shape, device=self.device)
-        side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
-        side.wait_stream(torch.cuda.current_stream())
-        with _RECORDING, torch.cuda.stream(side):
-            for _ in range(_WARM_UP_RUNS):
-                self._eager(given)
-            try:
-                with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
-                    output = self._eager(given)
-            except RuntimeError as error:
-                _log.warning("%s runs without CUDA graphs: %s", self._network.name, str(error).partition("\n")[0])
-                self._records = False
-                return self._eager
-
-        def replay(batch: Tensor) -> Tensor:
-            given[: len(batch)] = batch
-            graph.replay()
-            return output[: len(batch)].clone()
-
-        return replay
+    def _record(self, shape: tuple[int, ...]) -> RecordedForward:
+        return RecordedForward(self._network.name, self._eager, shape, self.device)
