@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hmp_ros.errors import InputError
 from hmp_ros.vision.arrays import Size
 from hmp_ros.vision.cache import file_digest
 
 Shape = tuple[int, ...]  # 0 stands for a free dimension
+_REARRANGING = {"Cast", "Concat", "Gather", "GatherElements", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Graph:
     output_shapes: list[Shape]
     metadata: dict[str, str]
     operators: frozenset[str]
+    last_operator: str  # what computes the first output's leading values, before they are only rearranged
+    input_gain: float  # the graph begins with input * gain + offset, here as the mean over the channels
+    input_offset: float
 
     @property
     def size(self) -> Size | None:
@@ -40,7 +46,8 @@ def read_graph(path: Path) -> Graph:
     except (DecodeError, OSError) as error:
         raise InputError(f"{path} is not an ONNX model, or is cut off ({error})") from None
     weights = {tensor.name for tensor in model.graph.initializer}
-    inputs = [_shape(value) for value in model.graph.input if value.name not in weights]
+    given = [value for value in model.graph.input if value.name not in weights]
+    inputs = list(map(_shape, given))
     if len(inputs) != 1 or len(inputs[0]) != 4 or inputs[0][1] not in (0, 3) or not model.graph.output:
         raise InputError(f"{path} must have one input of shape batch x 3 x height x width, and has {inputs}")
     outside = {entry.value for t in model.graph.initializer for entry in t.external_data if entry.key == "location"}
@@ -53,7 +60,40 @@ def read_graph(path: Path) -> Graph:
         [_shape(value) for value in model.graph.output],
         {entry.key: entry.value for entry in model.metadata_props},
         frozenset(node.op_type for node in model.graph.node),
+        _last_operator(model.graph),
+        *_input_arithmetic(model.graph, given[0].name),
     )
+
+
+def _last_operator(graph: Any) -> str:
+    name = graph.output[0].name
+    for node in reversed(graph.node):  # ONNX lists a node after those that it reads
+        if name in node.output:
+            if node.op_type not in _REARRANGING:
+                return str(node.op_type)
+            name = node.input[0]
+    return ""
+
+
+def _input_arithmetic(graph: Any, name: str) -> tuple[float, float]:
+    from onnx.numpy_helper import to_array
+
+    constants = {tensor.name: tensor for tensor in graph.initializer if not tensor.external_data}
+    line = np.array([0.0, 1.0])  # what becomes of the inputs 0 and 1
+    steps = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
+    for node in graph.node:
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            constants[node.output[0]] = node.attribute[0].t
+        elif node.op_type in ("Cast", "Identity") and node.input[0] in constants:
+            constants[node.output[0]] = constants[node.input[0]]
+        elif name in node.input and node.op_type != "Shape":
+            if node.op_type in steps and all(each == name or each in constants for each in node.input):
+                operands = (line if each == name else to_array(constants[each]).mean() for each in node.input)
+                line = steps[node.op_type](*operands)
+            elif node.op_type not in ("Cast", "Identity"):
+                break
+            name = node.output[0]
+    return float(line[1] - line[0]), float(line[0])
 
 
 def set_input_size(model: Any, size: Size) -> None:

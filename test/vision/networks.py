@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import onnx
 import torch
+from torch.nn import functional
 
 from hmp_ros.vision.runtimes.checked import sample_picture
 
-SUFFIXES = {"osnet": ".pth", "yolox": ".onnx", "yolo_raw": ".onnx", "yolo_final": ".onnx"}
+YOLO_KINDS = ("yolox", "yolo_raw", "yolo_final", "yolo_p6", "yolo_detr", "yolo_detr_old")
+SUFFIXES = {"osnet": ".pth", **dict.fromkeys(YOLO_KINDS, ".onnx")}
 NAMES = {0: "person", 1: "motorbike", 2: "pottedplant"}
 D_FINE_S_BACKBONE = {
     "model_type": "hgnet_v2",
@@ -137,20 +139,36 @@ class RedFinder(torch.nn.Module):
             zero = scores[:, :1] * 0
             coarse = torch.cat([zero + 0.5, zero + 0.5, zero, zero, zero + 1, scores], 1)
             return torch.cat([*(layer(images).flatten(2) for layer in self.unused), coarse], 2).transpose(1, 2)
-        rows, columns = torch.meshgrid(torch.arange(4.0), torch.arange(4.0), indexing="ij")
-        centres = (torch.stack([columns, rows]).view(1, 2, 16) + 0.5) * 32
-        if self.kind == "yolo_raw":
-            return torch.cat([centres, torch.full((1, 2, 16), 32.0), scores], 1)
+        cells = self.head(images)[:, :1] * 0
+        if self.kind == "yolo_p6":  # a stage at a stride of 64 is scaled up again, and joined to the finer one
+            coarse = functional.interpolate(functional.max_pool2d(cells, 2, ceil_mode=True), scale_factor=2.0)
+            cells = torch.cat([cells, coarse], 1).sum(1, keepdim=True)
+        ones = cells + 1
+        centres = (torch.cat([ones.cumsum(3), ones.cumsum(2)], 1).flatten(2) - 0.5) * 32
+        boxes = torch.cat([centres, centres * 0 + 32], 1)
+        if self.kind in ("yolo_raw", "yolo_p6"):
+            return torch.cat([boxes, scores], 1)
+        if self.kind.startswith("yolo_detr"):
+            sampled = functional.grid_sample(cells, torch.zeros(1, 1, 1, 2), align_corners=False)[0]
+            shares = ((boxes / (128 - boxes)).log() + 0 * sampled).transpose(1, 2).sigmoid()
+            if self.kind == "yolo_detr_old":
+                return torch.cat([shares, scores[:, :2].transpose(1, 2) * 0.999], 2)
+            best, order = scores.flatten(1).topk(10)
+            chosen = shares.gather(1, (order % 16)[..., None].expand(-1, -1, 4))
+            return torch.cat([chosen, best[..., None], (order // 16)[..., None].float()], 2)
         best, order = scores.flatten(1).topk(10)
         chosen = centres[0].T[order[0] % 16][None]
         return torch.cat([chosen - 16, chosen + 16, best[..., None], (order // 16)[..., None].float()], 2)
 
 
 def write_yolo(kind, path):
-    torch.onnx.export(RedFinder(kind), (torch.zeros(1, 3, 128, 128),), path, opset_version=17, dynamo=False)
+    free = {"images": {2: "height", 3: "width"}} if kind == "yolo_p6" else None
+    options = {"input_names": ["images"], "dynamic_axes": free, "opset_version": 17, "dynamo": False}
+    torch.onnx.export(RedFinder(kind), (torch.zeros(1, 3, 128, 128),), path, **options)
     if kind == "yolox":
         path.with_suffix(".names").write_text("\n".join(NAMES.values()))
     else:
-        model = onnx.load(path)
-        onnx.helper.set_model_props(model, {"task": "detect", "names": str(NAMES), "imgsz": "[128, 128]"})
+        model, names = onnx.load(path), list(NAMES.values())[: 2 if kind == "yolo_detr_old" else 3]
+        metadata = {"task": "detect", "names": str(dict(enumerate(names))), "imgsz": "[128, 128]"}
+        onnx.helper.set_model_props(model, metadata | {"stride": "64" if kind == "yolo_p6" else "32"})
         onnx.save(model, path)

@@ -20,7 +20,7 @@ from hmp_ros.vision.models import Models
 from hmp_ros.vision.runtimes.base import Picture
 from hmp_ros.vision.sources import UnavailableError, locate
 
-YOLOS = ["yolox", "yolo_raw", "yolo_final"]
+YOLOS = ["yolox", "yolo_raw", "yolo_final", "yolo_p6"]
 FULL = {"runtime.precision": "full"}
 
 
@@ -38,6 +38,20 @@ def test_each_yolo_layout_is_recognised_fed_and_read(made, kind):
 def test_classes_are_chosen_by_name(made, kind, name):
     found, _ = detect(settings({"detector.classes": name}, detector=made(kind)), squares((1, 0, RED), (3, 1, BLUE)))
     np.testing.assert_allclose(found.boxes, [[192, 64, 256, 128]], atol=0.5)
+
+
+@pytest.mark.parametrize("kind", ["yolo_detr", "yolo_detr_old"])
+def test_an_ultralytics_rt_detr_is_stretched_and_gives_shares_of_the_image(made, kind):
+    image = squares((1, 0, RED), (3, 1, (128, 0, 0)))
+    image[32:96] = 0
+    found, names = detect(settings({"detector.classes": "all"}, detector=made(kind)), image)
+    np.testing.assert_allclose(found.boxes, [[64, 0, 128, 32], [192, 96, 256, 128]], atol=0.5)
+    assert [names[index] for index in found.class_ids] == ["person", "motorbike"]
+
+
+def test_a_dynamic_export_is_padded_to_its_own_stride(made):
+    found, _ = detect(settings(detector=made("yolo_p6")), squares((1, 0, RED), size=(256, 192)))
+    np.testing.assert_allclose(found.boxes, [[64, 0, 128, 64]], atol=0.5)
 
 
 @pytest.mark.parametrize("size", [(2, 2), (4000, 3), (3, 4000)])

@@ -13,9 +13,10 @@ from vision.helpers import settings, unit
 from hmp_ros.errors import InputError
 from hmp_ros.vision.embedders.colour import LENGTH, colour_embeddings
 from hmp_ros.vision.models import Models
-from hmp_ros.vision.runtimes.base import Picture
+from hmp_ros.vision.runtimes.base import IMAGENET, Picture
 from hmp_ros.vision.runtimes.checked import SAMPLE_PEOPLE
 
+MEAN, SPREAD = torch.tensor([IMAGENET.mean, IMAGENET.spread]).view(2, 1, 3, 1, 1)
 ODD_BOXES = np.array([[-50, -50, 5, 5], [700, 500, 800, 900], [10, 10, 10, 10], [0, 0, 640, 480], [np.nan] * 4])
 
 
@@ -55,6 +56,34 @@ def test_an_osnet_checkpoint_gives_what_its_authors_code_gives(nano, street, tmp
     torch.save(checkpoint_from(nano["embedder.model"]), path := tmp_path / "osnet.pth")
     ours = embed(settings({"runtime.precision": "full", "runtime.engine": engine}, embedder=path), street)
     assert (ours * by_onnx_runtime(nano["embedder.model"], street)).sum(axis=1).min() > 0.9995
+
+
+class Normalising(torch.nn.Module):
+    def __init__(self, normalise):
+        super().__init__()
+        self.normalise, self.backbone = normalise, torch.nn.Conv2d(3, 16, (32, 16))
+        self.backbone.weight.data = torch.randn(16, 3, 32, 16, generator=torch.Generator().manual_seed(0))
+        self.backbone.bias.data.zero_()
+
+    def forward(self, images):
+        return self.backbone(self.normalise(images)).flatten(1)
+
+
+@pytest.mark.parametrize(
+    "normalise",
+    [
+        pytest.param(lambda images: images.sub_(MEAN).div_(SPREAD), id="fastreid"),
+        pytest.param(lambda images: (images / 255 - MEAN / 255) / (SPREAD / 255), id="from bytes"),
+        pytest.param(lambda images: (images - MEAN / 255) / (SPREAD / 255), id="from 0 to 1"),
+        pytest.param(lambda images: -MEAN / SPREAD + (1 / SPREAD) * images, id="folded"),
+    ],
+)
+def test_a_graph_that_normalises_its_input_is_not_normalised_twice(street, tmp_path, normalise):
+    vectors = []
+    for name, step in ("plain", lambda images: images), ("own", normalise):
+        torch.onnx.export(Normalising(step), (torch.zeros(1, 3, 32, 16),), tmp_path / f"{name}.onnx", dynamo=False)
+        vectors.append(embed(settings({"runtime.precision": "full"}, embedder=tmp_path / f"{name}.onnx"), street))
+    np.testing.assert_allclose(*vectors, atol=1e-4)
 
 
 def test_a_crop_does_not_depend_on_its_batch(made, street):

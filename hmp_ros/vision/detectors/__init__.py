@@ -16,7 +16,7 @@ from hmp_ros.vision.sources import locate
 
 EXTERNAL = "external"
 _USUAL_IMAGE_SIZE = (640, 480)
-VALID = f"auto, {EXTERNAL}, a Transformers hub id or folder, or an ONNX file of YOLOX or Ultralytics YOLO"
+VALID = f"auto, {EXTERNAL}, a Transformers hub id or folder, or an ONNX file of YOLOX or from Ultralytics"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ MOST_CANDIDATES = 3000
 MOST_DETECTIONS = 1000
 SAME_OBJECT_OVERLAP = 0.85  # above this, boxes of two classes are one object with two labels
 STRIDE_PX = 32
+QUERY_SCORE_SCALE = ((0.0, 0.25, 0.55, 1.0), (0.0, 0.1, 0.6, 1.0))  # of RT-DETR and its kin; see `score_scale`
 
 
 class Family(ABC):
@@ -90,12 +91,13 @@ def _survivors(rectangles: Floats, scores: Floats, max_overlap: float) -> Intege
     return np.ravel(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0.0, max_overlap)).astype(np.int64)
 
 
-def letterbox(image_size: Size, limit: Size, trimmed: bool) -> Fit:
-    """The image whole and undistorted within `limit`. If `trimmed`, padded only to the network's stride."""
+def letterbox(image_size: Size, limit: Size, stride_px: int | None) -> Fit:
+    """The image whole and undistorted within `limit`. With a stride, padded only to a multiple of it."""
     scale = min(limit[0] / image_size[0], limit[1] / image_size[1])
     width, height = (max(round(side * scale), 1) for side in image_size)
-    return Fit((width, height), (whole_strides(width), whole_strides(height)) if trimmed else limit)
+    canvas = (whole_strides(width, stride_px), whole_strides(height, stride_px)) if stride_px else limit
+    return Fit((width, height), canvas)
 
 
-def whole_strides(length_px: float) -> int:
-    return int(np.ceil(length_px / STRIDE_PX)) * STRIDE_PX
+def whole_strides(length_px: float, stride_px: int) -> int:
+    return int(np.ceil(length_px / stride_px)) * stride_px

@@ -10,17 +10,16 @@ from hmp_ros.errors import InputError, unknown_name
 from hmp_ros.vision.arrays import Floats, Integers, Size
 from hmp_ros.vision.cache import file_digest
 from hmp_ros.vision.detections import Detections
-from hmp_ros.vision.detectors.base import STRIDE_PX, Family, best_classes
+from hmp_ros.vision.detectors.base import QUERY_SCORE_SCALE, STRIDE_PX, Family, best_classes
 from hmp_ros.vision.networks import TorchWeights
 from hmp_ros.vision.runtimes.base import Fit, Network, PixelFormat
 from hmp_ros.vision.sources import transformers_files
 
 # A softmax head is nearly certain of all that it finds; a head trained to predict its IoU is modest.
 _SOFTMAX_SCALE = ((0.0, 0.7, 0.91, 0.975, 0.997, 1.0), (0.0, 0.1, 0.35, 0.6, 0.8, 0.95))
-_SIGMOID_SCALE = ((0.0, 0.25, 0.55, 1.0), (0.0, 0.1, 0.6, 1.0))
 _SCALES = {
     "detr": _SOFTMAX_SCALE,
-    **dict.fromkeys(("conditional_detr", "d_fine", "rt_detr", "rt_detr_v2"), _SIGMOID_SCALE),
+    **dict.fromkeys(("conditional_detr", "d_fine", "rt_detr", "rt_detr_v2"), QUERY_SCORE_SCALE),
 }
 _FREE_SIZE_PIXELS = 768 * 576  # within the sizes that DETR is trained on, at half the cost of its largest
 _FREE_SIZE_LONGEST_PX = 1333

@@ -1,4 +1,4 @@
-"""ONNX exports of YOLOX and Ultralytics YOLO, recognised from the file."""
+"""ONNX exports of YOLOX, and of Ultralytics YOLO and RT-DETR, recognised from the file."""
 
 import ast
 from functools import lru_cache
@@ -10,16 +10,26 @@ from hmp_ros.errors import InputError
 from hmp_ros.vision.arrays import Floats, Integers, Size
 from hmp_ros.vision.classes import COCO
 from hmp_ros.vision.detections import Detections
-from hmp_ros.vision.detectors.base import Family, best_classes, corners_of, letterbox
+from hmp_ros.vision.detectors.base import (
+    QUERY_SCORE_SCALE,
+    STRIDE_PX,
+    Family,
+    best_classes,
+    corners_of,
+    letterbox,
+    whole_strides,
+)
 from hmp_ros.vision.graphs import Graph, output_shape_at, read_graph
 from hmp_ros.vision.runtimes.base import Fit, Network, PixelFormat
 
 _STRIDES_PX = (8, 16, 32)
+_LARGEST_STRIDE_PX = 64  # of the P6 models
 _USUAL_SIZE, _ODD_SIZE = (640, 640), (224, 160)
 
 
 class _Yolo(Family):
     pixels: PixelFormat
+    _stride_px = STRIDE_PX
 
     def __init__(self, graph: Graph, class_count: int, resizable: bool) -> None:
         self.class_names = _class_names(graph, class_count)
@@ -30,13 +40,15 @@ class _Yolo(Family):
         self._resizable = resizable or graph.size is None
 
     def fit(self, image_size: Size, longer_side_px: int) -> Fit:
+        return letterbox(image_size, self._limit(longer_side_px), self._stride_px if self._resizable else None)
+
+    def _limit(self, longer_side_px: int) -> Size:
         if longer_side_px and not self._resizable and longer_side_px != max(self._size):
             raise InputError(
                 f"{self.network.name} takes only {self._size[0]}x{self._size[1]}: "
                 "set detector.size to 0, or export the model with a dynamic size"
             )
-        limit = (longer_side_px, longer_side_px) if longer_side_px and self._resizable else self._size
-        return letterbox(image_size, limit, trimmed=self._resizable)
+        return (longer_side_px, longer_side_px) if longer_side_px and self._resizable else self._size
 
 
 class Yolox(_Yolo):
@@ -67,6 +79,11 @@ class _Ultralytics(_Yolo):
     pixels = PixelFormat(rgb=True, spread=(255.0,) * 3)
     score_scale = ((0.0, 0.1, 0.45, 1.0), (0.0, 0.1, 0.6, 1.0))
 
+    def __init__(self, graph: Graph, class_count: int) -> None:
+        super().__init__(graph, class_count, resizable=False)
+        stride_px = _literal(graph, "stride")
+        self._stride_px = max(stride_px, STRIDE_PX) if isinstance(stride_px, int) else _LARGEST_STRIDE_PX
+
 
 class UltralyticsRaw(_Ultralytics):
     """A column for each candidate: centre, size, class scores, and then any masks or keypoints."""
@@ -84,25 +101,52 @@ class UltralyticsFinal(_Ultralytics):
     name = "Ultralytics YOLO, NMS-free"
 
     def decode(self, output: Floats, fit: Fit, class_ids: Integers, min_score: float) -> Detections:
-        rows = output[(output[:, 4] >= min_score) & np.isin(output[:, 5], class_ids)]
-        return Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))
+        return _chosen_rows(output, class_ids, min_score)
+
+
+class UltralyticsRtDetr(_Ultralytics):
+    """Rows of centre and size in shares of the image, then score and class; in older exports, every class's score."""
+
+    name = "Ultralytics RT-DETR"
+    score_scale = QUERY_SCORE_SCALE
+
+    def fit(self, image_size: Size, longer_side_px: int) -> Fit:
+        width, height = (whole_strides(side, STRIDE_PX) for side in self._limit(longer_side_px))
+        return Fit((width, height), (width, height))  # it is trained on stretched images
+
+    def decode(self, output: Floats, fit: Fit, class_ids: Integers, min_score: float) -> Detections:
+        boxes = corners_of(output[:, :2], output[:, 2:4]) * np.tile(fit.canvas, 2)
+        # An older export of two classes has six columns as well, but its last holds no whole numbers.
+        if output.shape[1] == 6 and (len(self.class_names) != 2 or not (output[:, 5] % 1).any()):
+            return _chosen_rows(np.hstack([boxes, output[:, 4:]]), class_ids, min_score)
+        rows, scores, classes = best_classes(output[:, 4 + class_ids], class_ids, min_score)
+        return Detections(boxes[rows], scores, classes)
+
+
+def _chosen_rows(output: Floats, class_ids: Integers, min_score: float) -> Detections:
+    rows = output[(output[:, 4] >= min_score) & np.isin(output[:, 5], class_ids)]
+    return Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))
 
 
 def recognise(path: Path) -> Family:
     graph = read_graph(path)
     shape, task = graph.output_shapes[0], graph.metadata.get("task")
-    if task not in (None, "detect", "segment", "pose") or "DETR" in graph.metadata.get("description", ""):
+    if task not in (None, "detect", "segment", "pose"):
         raise InputError(f"{path} is not a YOLO model with upright boxes: export one of detect, segment or pose")
     if len(shape) == 3:
         named, cells = len(_listed_names(graph)), len(_grid(graph.size)) if graph.size else 0
+        # Only RT-DETR's boxes come straight from a sigmoid. Its metadata may name no more than the user's own file.
+        if graph.last_operator == "Sigmoid" and "GridSample" in graph.operators and (task or shape[2] > 4):
+            return UltralyticsRtDetr(graph, named or (len(COCO) if shape[2] in (0, 6) else shape[2] - 4))
         if graph.operators & {"TopK", "NonMaxSuppression"} and (task or shape[2] == 6):
-            return UltralyticsFinal(graph, named or len(COCO), resizable=False)
+            return UltralyticsFinal(graph, named or len(COCO))
         if task or (shape[2] == cells and shape[1] > 4):
-            return UltralyticsRaw(graph, named or shape[1] - 4, resizable=False)
+            return UltralyticsRaw(graph, named or shape[1] - 4)
         if shape[1] == cells and shape[2] > 5:
             return Yolox(graph)
     raise InputError(
-        f"{path} is not an export of YOLOX or Ultralytics YOLO (v8 or later): its outputs are {graph.output_shapes}"
+        f"{path} is not an export of YOLOX, or of Ultralytics YOLO (v8 or later) or RT-DETR: "
+        f"its outputs are {graph.output_shapes}"
     )
 
 

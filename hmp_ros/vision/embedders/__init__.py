@@ -12,10 +12,10 @@ from hmp_ros.errors import InputError
 from hmp_ros.vision.arrays import Floats, Size
 from hmp_ros.vision.cache import file_digest
 from hmp_ros.vision.embedders.colour import colour_embeddings
-from hmp_ros.vision.graphs import read_graph
+from hmp_ros.vision.graphs import Graph, read_graph
 from hmp_ros.vision.networks import TorchWeights
 from hmp_ros.vision.runtimes import load_engine
-from hmp_ros.vision.runtimes.base import IMAGENET, Engine, Network, Picture
+from hmp_ros.vision.runtimes.base import IMAGENET, Engine, Network, Picture, PixelFormat
 from hmp_ros.vision.runtimes.checked import SAMPLE_PEOPLE, SAMPLE_SIZE, CheckedEngine, sample_picture
 from hmp_ros.vision.sources import UnavailableError, locate
 
@@ -102,5 +102,14 @@ def _from_onnx(name: str, path: Path) -> tuple[Network, Size]:
     graph = read_graph(path)
     if sum(length != 1 for length in graph.output_shapes[0][1:]) != 1:
         raise InputError(f"{name} is no ReID model: it must give one vector an image, not {graph.output_shapes[0]}")
-    network = Network(name, graph.digest, IMAGENET, lambda _: path, fixed_batch=graph.input_shape[0])
+    network = Network(name, graph.digest, _pixel_format(graph), lambda _: path, fixed_batch=graph.input_shape[0])
     return network, graph.size or CROP_SIZE
+
+
+def _pixel_format(graph: Graph) -> PixelFormat:
+    """A graph that normalises its own input, as FastReID's does, shows by its numbers what it expects."""
+    gain, offset = graph.input_gain, graph.input_offset
+    mean = -offset / gain if gain else 0.0
+    if gain < 0.1 or mean > 2:
+        return PixelFormat(rgb=True)
+    return PixelFormat(rgb=True, spread=(255.0,) * 3) if mean > 0.2 else IMAGENET

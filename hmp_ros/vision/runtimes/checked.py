@@ -79,6 +79,6 @@ class CheckedEngine:
         raise problem
 
     def _is_right(self, engine: Engine, size: Size) -> bool:
-        name = f"agrees-{digest(self._network.digest, engine.description, engine.prepare(size))}"
+        name = f"agrees-{digest(self._network.digest, self._network.pixels, engine.description, engine.prepare(size))}"
         is_reference = (engine.device, engine.precision) == ("cpu", "f32")
         return is_reference or remembered(name, lambda: self._agree(engine, self._reference(), size)) is True
