@@ -14,7 +14,7 @@ from hmp_ros.config.vision import RUNTIMES
 from hmp_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from hmp_ros.node.health import Finding
+    from hmp_ros.node.health.problems import Finding
 
 # module: what to do without it
 _ROS_MODULES = {
@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
 
 
 def _ros() -> Iterator["Finding"]:
-    from hmp_ros.node.health import Problem, describe
+    from hmp_ros.node.health.problems import Problem, describe
 
     if not find_spec("rclpy"):
         yield Problem("Not sourced, so only the commands work. For the node: source /opt/ros/DISTRO/setup.bash")
@@ -82,7 +82,7 @@ def _runtimes() -> Iterator["Finding"]:
 
 
 def _models(config: Config) -> Iterator["Finding"]:
-    from hmp_ros.node.health import Problem
+    from hmp_ros.node.health.problems import Problem
     from hmp_ros.vision.models import Models
 
     try:
@@ -95,10 +95,10 @@ def _models(config: Config) -> Iterator["Finding"]:
 
 
 def _camera(topic: str, seconds: float) -> Iterator["Finding"]:
-    from hmp_ros.node.health import Problem
+    from hmp_ros.node.health.problems import Problem
 
     try:
-        from hmp_ros.node.probe import probe_camera
+        from hmp_ros.node.health.probe import probe_camera
     except ImportError:
         yield Problem(f"Listening to {topic} needs ROS", is_error=True)
         return

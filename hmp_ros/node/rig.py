@@ -11,10 +11,10 @@ from std_srvs.srv import Trigger
 
 from hmp_ros.config.rig import RigConfig
 from hmp_ros.node.camera import Camera
-from hmp_ros.node.inputs import Arrival
+from hmp_ros.node.inputs.frames import Arrival
+from hmp_ros.node.inputs.transforms import Transforms
 from hmp_ros.node.ports import Ports
 from hmp_ros.node.worker import Worker
-from hmp_ros.node.world_link import WorldLinks
 from hmp_ros.pipeline import Frame, Models, Pipeline, process_batch
 from hmp_ros.tracking import IdSource
 from hmp_ros.vision.arrays import Size
@@ -28,9 +28,9 @@ class Rig:
         self._config, self._models = config, models
         self._decoders = ThreadPoolExecutor(min(len(config.cameras), os.cpu_count() or 1), "hmp-decode")
         self.worker = Worker(self._process)
-        self._world_links = WorldLinks(node, self._release_held)
+        self._transforms = Transforms(node, self._release_held)
         self.cameras = {
-            name: Camera(node, name, Pipeline(own, models, id_source), run_id, self.worker, self._world_links)
+            name: Camera(node, name, Pipeline(own, models, id_source), run_id, self.worker, self._transforms)
             for name, own in config.cameras.items()
         }
         self._ports = Ports(node, "~")
@@ -54,15 +54,14 @@ class Rig:
         if self.active:
             self.active = False
             for camera in self.cameras.values():
-                camera.ports.disconnect()
-                self.worker.call(camera.world_link.close)
+                camera.stop()
             self.worker.finish()
 
     def destroy(self) -> None:
         self.deactivate()
         self.worker.stop()
         self._decoders.shutdown(wait=False)
-        self._world_links.close()
+        self._transforms.close()
         for ports in (self._ports, *(camera.ports for camera in self.cameras.values())):
             ports.destroy()
 

@@ -15,11 +15,11 @@ from rclpy.parameter import Parameter
 from hmp_ros.config.rig import RigConfig
 from hmp_ros.config.text import NODE_NAME
 from hmp_ros.errors import InputError
-from hmp_ros.node.diagnostics import Diagnostics
-from hmp_ros.node.health import describe, log_traceback
-from hmp_ros.node.live_settings import LiveSettings
-from hmp_ros.node.parameters import ParameterMirror, owned_by_ros, plain_values, starting_values
+from hmp_ros.node.health.diagnostics import Diagnostics
+from hmp_ros.node.health.problems import describe, log_traceback
 from hmp_ros.node.rig import Rig
+from hmp_ros.node.settings.live import LiveSettings
+from hmp_ros.node.settings.parameters import ParameterMirror, owned_by_ros, plain_values, starting_values
 from hmp_ros.tracking import IdSource
 
 TICK_S = 0.2

@@ -7,7 +7,7 @@ from threading import Condition, Event, Thread
 from time import monotonic
 from typing import Generic, TypeVar
 
-from hmp_ros.node.health import log_traceback
+from hmp_ros.node.health.problems import log_traceback
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")

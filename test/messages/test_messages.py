@@ -44,7 +44,7 @@ def xyz(point):
 
 def as_ros_reads(message):
     serialization = pytest.importorskip("rclpy.serialization")
-    from hmp_ros.node.ports import ros_type
+    from hmp_ros.node.ros_types import ros_type
 
     return serialization.deserialize_message(serialize(message), ros_type(message.__msgtype__))
 

@@ -1,4 +1,4 @@
-from hmp_ros.node.origin import FrameTimes, OneCamera
+from hmp_ros.node.inputs.origin import FrameTimes, OneCamera
 
 
 def accepted(frame_ids):

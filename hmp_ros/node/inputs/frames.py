@@ -6,10 +6,17 @@ from time import monotonic
 
 from hmp_ros.config import Config
 from hmp_ros.messages.types import DETECTIONS, Message, stamp_seconds
-from hmp_ros.node.advice import LARGE_FRAMES_FIX, STAMPS_STAND_STILL, crowding_advice, image_candidates, silence_advice
-from hmp_ros.node.health import LASTING_FAILURES, FrameStatistics, Problem
-from hmp_ros.node.origin import FrameTimes, OneCamera
-from hmp_ros.node.pairing import Pairing
+from hmp_ros.node.health.advice import (
+    LARGE_FRAMES_FIX,
+    STAMPS_STAND_STILL,
+    crowding_advice,
+    image_candidates,
+    silence_advice,
+)
+from hmp_ros.node.health.problems import Problem
+from hmp_ros.node.health.statistics import LASTING_FAILURES, FrameStatistics
+from hmp_ros.node.inputs.origin import FrameTimes, OneCamera
+from hmp_ros.node.inputs.pairing import Pairing
 from hmp_ros.node.ports import Ports
 from hmp_ros.vision.detectors import EXTERNAL
 

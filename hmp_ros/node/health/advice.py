@@ -3,7 +3,7 @@
 from rclpy.node import Node
 
 from hmp_ros.messages.types import COMPRESSED_IMAGE, DETECTIONS, IMAGE
-from hmp_ros.node.ports import Candidate, Inlet
+from hmp_ros.node.inputs.inlet import Candidate, Inlet
 
 LARGE_FRAMES_FIX = (
     "make the camera reliable, use its compressed topic, or start it with "

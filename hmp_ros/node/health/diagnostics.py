@@ -5,9 +5,9 @@ from uuid import UUID
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from hmp_ros.node.health import Problem, ProblemLog
-from hmp_ros.node.live_settings import LiveSettings
+from hmp_ros.node.health.problems import Problem, ProblemLog
 from hmp_ros.node.rig import Rig
+from hmp_ros.node.settings.live import LiveSettings
 
 SLOW_S = 5.0
 STUCK_S = 60.0

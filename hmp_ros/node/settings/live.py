@@ -10,7 +10,7 @@ from hmp_ros import tracking, world
 from hmp_ros.config import PARAMETERS
 from hmp_ros.config.rig import RigConfig
 from hmp_ros.errors import InputError
-from hmp_ros.node.health import Problem, describe, log_traceback
+from hmp_ros.node.health.problems import Problem, describe, log_traceback
 from hmp_ros.pipeline import Models
 from hmp_ros.vision.arrays import Size
 

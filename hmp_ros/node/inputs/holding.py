@@ -5,7 +5,7 @@ from collections.abc import Callable
 from time import monotonic
 
 from hmp_ros.messages.types import Message
-from hmp_ros.node.inputs import Arrival
+from hmp_ros.node.inputs.frames import Arrival
 
 
 class Holding:

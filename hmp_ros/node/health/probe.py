@@ -11,9 +11,10 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from hmp_ros.errors import InputError
 from hmp_ros.messages.types import Message, stamp_seconds
-from hmp_ros.node.advice import LARGE_FRAMES_FIX, STAMPS_STAND_STILL, image_candidates, silence_advice
-from hmp_ros.node.health import Finding, Problem
-from hmp_ros.node.ports import Inlet, Ports
+from hmp_ros.node.health.advice import LARGE_FRAMES_FIX, STAMPS_STAND_STILL, image_candidates, silence_advice
+from hmp_ros.node.health.problems import Finding, Problem
+from hmp_ros.node.inputs.inlet import Inlet
+from hmp_ros.node.ports import Ports
 from hmp_ros.vision.arrays import Floats, size_of
 from hmp_ros.vision.images import decode_image
 

@@ -1,0 +1,1 @@
+"""What is wrong and what to change: statistics, diagnostics and the checks of `hmp doctor`."""

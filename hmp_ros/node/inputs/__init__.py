@@ -1,0 +1,1 @@
+"""What comes in: images, detections, calibration, depth and TF."""

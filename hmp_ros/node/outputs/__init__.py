@@ -1,0 +1,1 @@
+"""What goes out: tracks, pictures and the topics in metres."""

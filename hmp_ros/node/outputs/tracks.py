@@ -1,0 +1,27 @@
+"""One camera's topics in pixels."""
+
+from uuid import UUID
+
+from hmp_ros.messages.tracks import image_message, track_states_message, tracks_message
+from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_STATES, Message
+from hmp_ros.node.ports import Ports
+from hmp_ros.pipeline import FrameResult
+from hmp_ros.vision.drawing import draw_tracks
+
+
+class TrackOutputs:
+    def __init__(self, ports: Ports, run_id: UUID) -> None:
+        self._run_id = run_id
+        self._tracks = ports.publisher("tracks", DETECTIONS)
+        self._track_states = ports.publisher("track_states", TRACK_STATES)
+        self._annotated = ports.publisher("image_annotated", IMAGE, depth=2)
+
+    def publish(self, result: FrameResult, header: Message) -> None:
+        states = track_states_message(result, header, self._run_id)  # first: a woken listener may take our core
+        self._tracks.publish(tracks_message(result, header))
+        self._track_states.publish(states)
+
+    def publish_picture(self, result: FrameResult, header: Message) -> None:
+        if result.frame.image is not None and self._annotated.listened:
+            picture = draw_tracks(result.frame.image, result.tracks, result.class_names, result.hidden)
+            self._annotated.publish(image_message(picture, header))

@@ -1,0 +1,1 @@
+"""Parameters, and changing them while the node runs."""
