@@ -99,10 +99,15 @@ def sources_from(args: Namespace) -> dict["Source", Config]:
     by_detector = OWN if detector == "external" else None if detector == "auto" and not args.detector else NONE
     detections = args.detections or by_detector
     choices = Source(Path(), args.topic, detections, args.answered, args.depth, args.camera_info, args.fps)
-    configs = {source: config_from(args, source.topic) for source in find_sources(args.sources, choices, args.out)}
+    sources = find_sources(args.sources, choices, prefer_one=not (args.out and names_folder(args.out)))
+    configs = {source: config_from(args, source.topic) for source in sources}
     for source in (source for source, config in configs.items() if config.cameras and not source.topic):
         log.warning("%s gets the rig's common settings; with --topic it gets its camera's", source.name)
     return configs
+
+
+def names_folder(path: Path) -> bool:
+    return path.is_dir() or not path.suffix
 
 
 def positive_number(text: str) -> float:

@@ -81,14 +81,14 @@ def _review(fit: "FloorFit", lines: list[int], args: Namespace) -> None:
 
 
 def _write(parameters: dict[str, Any], args: Namespace) -> None:
-    from hmp_ros.offline.writing.files import completed
+    from hmp_ros.offline.writing.files import check_outputs, completed
+    from hmp_ros.offline.writing.ownership import is_sealed, sealed
 
     tree = {"/**": {"ros__parameters": parameters}}
-    text = f"{_SIGNATURE}, format 1\n{yaml.safe_dump(tree, default_flow_style=None, sort_keys=False)}"
+    text = sealed(f"{_SIGNATURE}, format 1\n{yaml.safe_dump(tree, default_flow_style=None, sort_keys=False)}")
     if args.out is None:
         print(text, end="")
         return
-    if args.out.exists() and not args.out.read_bytes().startswith(_SIGNATURE.encode()):
-        raise InputError(f"{args.out} exists and hmp calibrate did not write it: choose another name")
-    with completed(args.out) as partial:
-        partial.write_text(text, encoding="utf-8")
+    check_outputs([args.out], filter(None, (args.points, args.camera_info)), lambda path: is_sealed(path, _SIGNATURE))
+    with completed(args.out) as draft:
+        draft.write_text(text, encoding="utf-8")

@@ -55,15 +55,17 @@ def run(args: Namespace) -> int:
         args.frames,
     )
     if args.report:
-        check_report_name(args.report)
+        check_report(args.report)
     present(runs, options, args.report, args.json)
     return 0
 
 
-def check_report_name(path: Path) -> None:
-    """No input is a page, so this also keeps a report from replacing one."""
+def check_report(path: Path) -> None:
+    from hmp_ros.offline.writing.files import check_outputs
+
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report writes a page: its name must end in .html, not '{path.name}'")
+    check_outputs([path], ())  # no input is a page
 
 
 def present(runs: Mapping[str, Mapping[str, Path]], options: "Options", report: Path | None, as_json: bool) -> None:
@@ -84,4 +86,5 @@ def present(runs: Mapping[str, Mapping[str, Path]], options: "Options", report: 
     if report:
         from hmp_ros.offline.report.page import write_report
 
+        check_report(report)  # hours of tracking may have passed
         write_report(report, evaluation)

@@ -4,16 +4,18 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from hmp_ros.commands import (
     add_config_arguments,
     add_source_arguments,
     add_truth_arguments,
+    names_folder,
     positive_count,
     sources_from,
 )
-from hmp_ros.commands.eval import check_report_name, present
+from hmp_ros.commands.eval import check_report, present
 from hmp_ros.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -63,12 +65,12 @@ def _track(args: Namespace, out: Path) -> int:
     from hmp_ros.offline.batch import run_batch
     from hmp_ros.offline.replay import run_job
 
-    is_folder = out.is_dir() or not out.suffix
+    is_folder = names_folder(out)
     report = args.report
     if report is _BESIDE_RESULT:
         report = out / "report.html" if is_folder else out.with_suffix(".html")
     if report:
-        check_report_name(report)
+        check_report(report)
     jobs, failed = _jobs(args, out, is_folder), []
     if args.scheduler or (args.out and is_folder) or len(jobs) > 1:
         failed = run_batch(jobs, args.jobs, args.scheduler)
@@ -104,16 +106,15 @@ def _jobs(args: Namespace, out: Path, is_folder: bool) -> list["Job"]:
         result, video = out / f"{source.name}.{args.format}" if is_folder else out, args.video
         if video is _BESIDE_RESULT:
             video = result.with_suffix(".mp4")
-        elif video and (video.is_dir() or not video.suffix):
+        elif video and names_folder(video):
             video = video / f"{source.name}.mp4"
         for path, kind, suffixes in (result, "result", _RESULT_SUFFIXES), (video, "video", _VIDEO_SUFFIXES):
             if path and path.suffix.lower() not in suffixes:
                 raise unknown_name(f"{kind} format", path.suffix, suffixes)
         jobs.append(Job(source, config, result, video, args.images))
     if len(jobs) > 1 and (jobs[0].out == jobs[1].out or (args.video and jobs[0].video == jobs[1].video)):
-        raise InputError(
-            f"There are {len(jobs)} recordings or cameras to track, so --out and --video must name folders"
-        )
+        names = shorten(", ".join(job.source.name for job in jobs), 200)
+        raise InputError(f"There are several recordings or cameras, so --out and --video must name folders: {names}")
     if args.images and jobs[0].out.suffix.lower() != ".mcap":
         raise InputError("--images needs an .mcap result; --video writes them as a video")
     check_jobs(jobs, find_truths(args.truth).values() if args.truth else ())

@@ -43,7 +43,8 @@ def run(args: Namespace) -> int:
     from hmp_ros.offline.extras import require
     from hmp_ros.offline.scoring.tables import SCORE_HEADINGS, as_text, score_cells
     from hmp_ros.offline.search_space import USUAL, range_of
-    from hmp_ros.offline.writing.files import SIGNATURE, check_outputs, completed
+    from hmp_ros.offline.writing.files import check_outputs, completed
+    from hmp_ros.offline.writing.ownership import SIGNATURE, sealed
 
     if args.out.suffix not in (".yaml", ".yml"):
         raise InputError(f"--out writes a parameter file: its name must end in .yaml, not '{args.out.name}'")
@@ -72,7 +73,7 @@ def run(args: Namespace) -> int:
     values = {**given, **rig_from(args).overrides, **{one.name: best.values()[one.name] for one in ranges}}
     text = yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False, allow_unicode=True)
     with completed(args.out) as path:
-        path.write_text("".join(f"# {line}".rstrip() + "\n" for line in (SIGNATURE, *lines)) + text, "utf-8")
+        path.write_text(sealed("".join(f"# {line}".rstrip() + "\n" for line in (SIGNATURE, *lines)) + text), "utf-8")
     print(*lines, text, sep="\n", end="")
     return 0
 

@@ -8,6 +8,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import replace
+from multiprocessing import resource_tracker
 
 from hmp_ros.errors import InputError
 from hmp_ros.offline.extras import require
@@ -68,6 +69,10 @@ def _here(jobs: Sequence[Job]) -> Ended:
 
 def _in_processes(jobs: Sequence[Job], processes: int) -> Ended:
     """Each process is a pool of its own, since a process that dies takes its whole pool along."""
+    # A closed terminal would kill the pools' resource tracker, and its successor complains at length.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     waiting = list(reversed(jobs))
     threads = max(1, len(os.sched_getaffinity(0)) // min(processes, len(jobs)))
     running: dict[Future[RunNotes], tuple[Job, ProcessPoolExecutor]] = {}

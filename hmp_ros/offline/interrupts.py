@@ -1,4 +1,4 @@
-"""Ctrl-C, and SIGTERM taken the same way."""
+"""Ctrl-C, and SIGTERM and a closed terminal taken the same way."""
 
 import signal
 import threading
@@ -11,7 +11,8 @@ from types import FrameType
 def on_interrupt(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():  # a Dask task is not
-            for number in signal.SIGINT, signal.SIGTERM:
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            for number in signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP]):
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 

@@ -12,6 +12,7 @@ from hmp_ros.errors import InputError
 from hmp_ros.offline.notes import notes_path, read_notes
 from hmp_ros.offline.reading.source import Source
 from hmp_ros.offline.writing.files import check_outputs
+from hmp_ros.offline.writing.ownership import origin_of
 
 _MODEL_NAMES = ("detector.model", "embedder.model")
 
@@ -30,12 +31,14 @@ class Job:
 
     @property
     def inputs(self) -> list[Path]:
-        models = (Path(self.config.values()[name]) for name in _MODEL_NAMES)
-        return [*self.source.files(), *filter(Path.is_file, models)]
+        models = (Path(self.config.values()[name]) for name in _MODEL_NAMES if self.config.values()[name])
+        files = (file for model in models for file in (sorted(model.iterdir()) if model.is_dir() else [model]))
+        return [*self.source.files(), *filter(Path.is_file, files)]
 
     def fingerprint(self) -> str:
         """Changes with anything that changes the result: inputs, settings or this package's code."""
-        states = [(path.name, status.st_size, status.st_mtime_ns) for path in self.inputs for status in [path.stat()]]
+        # `cp -p` and `rsync` can keep a file's size and mtime, but not its ctime.
+        states = [(path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path in self.inputs for s in [path.stat()]]
         job = self.anywhere()
         settings = job.config.values() | {"runtime.threads": 0}
         return hashlib.sha256(
@@ -64,9 +67,16 @@ def _code_digest() -> bytes:
 
 
 def check_jobs(jobs: Sequence[Job], other_inputs: Iterable[Path]) -> None:
-    """No job may write over what any job reads."""
+    """No job may write over what any job reads, or over the result of another recording of the same name."""
     inputs = list(other_inputs)
     for job in jobs:
         with suppress(InputError):  # a broken recording fails in its own turn
             inputs += job.inputs
     check_outputs([path for job in jobs for path in job.outputs], inputs)
+    for job in jobs:
+        for path in (path for path in (job.out, job.video) if path and path.stem == job.source.name and path.exists()):
+            if (origin := origin_of(path)) and origin.is_other_than(job.source.origin()):
+                raise InputError(
+                    f"{path} was made from another recording or camera than {job.source.path}: "
+                    "move it, or write to another folder"
+                )

@@ -1,12 +1,13 @@
 """How a result was made. It lies beside the result as NAME.json, for reruns and reports."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from hmp_ros.offline.reading.paths import TABLE_SUFFIXES
 from hmp_ros.offline.reading.source import Source
-from hmp_ros.offline.writing.files import completed
 
 FORMAT = 1
 
@@ -25,6 +26,7 @@ class RunNotes:
     wall_s: float  # from the first frame to the last
     stage_ms: dict[str, float]  # mean a frame
     result_bytes: int
+    text_sha256: str | None = None
     stretch: tuple[float, float] = (1, 1)  # from a video's stored pixels to the result's
 
     @property
@@ -37,19 +39,32 @@ def notes_path(result: Path) -> Path:
     return result.with_name(f"{result.name}.json")
 
 
-def write_notes(result: Path, notes: RunNotes) -> None:
+def notes_text(notes: RunNotes) -> str:
     content: dict[str, Any] = {"format": FORMAT} | asdict(notes)
     content["source"]["path"] = str(notes.source.path.absolute())
-    with completed(notes_path(result)) as path:
-        path.write_text(json.dumps(content, indent=1) + "\n", "utf-8")
+    return json.dumps(content, indent=1) + "\n"
+
+
+def digest_of(result: Path) -> str | None:
+    if result.suffix.lower() not in TABLE_SUFFIXES:
+        return None
+    digest = hashlib.sha256()
+    with result.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def load_notes(path: Path) -> RunNotes | None:
+    try:
+        content = json.loads(path.read_bytes())
+        content["source"] = Source(**content["source"] | {"path": path.parent / content["source"]["path"]})
+        return RunNotes(**{field.name: content[field.name] for field in fields(RunNotes) if field.name in content})
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def read_notes(result: Path) -> RunNotes | None:
     """None unless there are notes that describe this very file: a result is whole without them."""
-    try:
-        content = json.loads(notes_path(result).read_bytes())
-        content["source"] = Source(**content["source"] | {"path": Path(content["source"]["path"])})
-        notes = RunNotes(**{field.name: content[field.name] for field in fields(RunNotes) if field.name in content})
-        return notes if notes.result_bytes == result.stat().st_size else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    notes = load_notes(notes_path(result))
+    return notes if notes and result.is_file() and notes.result_bytes == result.stat().st_size else None

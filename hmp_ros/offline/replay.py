@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from array import array
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,15 +15,17 @@ from uuid import NAMESPACE_OID, uuid5
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
 from hmp_ros.offline.interrupts import deferred_interrupt
-from hmp_ros.offline.job import Job
-from hmp_ros.offline.notes import RunNotes, notes_path, write_notes
+from hmp_ros.offline.job import Job, check_jobs
+from hmp_ros.offline.notes import RunNotes, digest_of, notes_path, notes_text
 from hmp_ros.offline.reading.opening import open_recording
 from hmp_ros.offline.reading.recording import RecordedFrame, Recording
 from hmp_ros.offline.reading.source import ASSUMED_RATE_HZ
 from hmp_ros.offline.terminal import progress_bar
-from hmp_ros.offline.writing.files import Write, partial_path, publish
+from hmp_ros.offline.writing.files import Write, claimed, completed, partial_path, publish
+from hmp_ros.offline.writing.ownership import video_comment
+from hmp_ros.offline.writing.partials import keep_partials
 from hmp_ros.offline.writing.text import csv_writer, mot_writer
-from hmp_ros.pipeline import FrameResult, Models, Pipeline
+from hmp_ros.pipeline import Frame, FrameResult, Models, Pipeline
 from hmp_ros.tracking import IdSource
 
 log = logging.getLogger(__name__)
@@ -58,22 +61,24 @@ def results_of(recording: Recording, pipeline: Pipeline, show_progress: bool) ->
             bar.update(frame.number - bar.n)
             yield frame
 
+    def skip(frame: Frame, error: InputError) -> None:
+        recording.skip(cast(RecordedFrame, frame).number, error)
+
     with ExitStack() as stack:
         bar = stack.enter_context(progress_bar(recording.source.name, recording.length, "frames", show_progress))
         stack.callback(reader.shutdown, cancel_futures=True)
-        yield stack.enter_context(closing(pipeline.stream(read_ahead())))  # type: ignore[type-var]
+        yield stack.enter_context(closing(pipeline.stream(read_ahead(), skip)))  # type: ignore[type-var]
 
 
 @dataclass
 class _Tally:
-    frames: int = 0
-    last_frame: int = 0
+    numbers: "array[int]" = field(default_factory=lambda: array("I"))  # of the frames written
     last_id: int = 0
     stage_ms: Counter[str] = field(default_factory=Counter)
     problems: set[str] = field(default_factory=set)
 
     def add(self, frame: RecordedFrame, result: FrameResult) -> None:
-        self.frames, self.last_frame = self.frames + 1, frame.number
+        self.numbers.append(frame.number)
         self.last_id = max(self.last_id, int(result.tracks.ids[-1]) if len(result.tracks) else 0)
         self.stage_ms.update(result.stage_ms)
         if result.world is not None and len(self.problems) < _MOST_PROBLEMS:
@@ -83,41 +88,57 @@ class _Tally:
 def run_job(job: Job, show_progress: bool = False) -> RunNotes:
     """After an error or Ctrl-C, the frames done so far stay under the names that `partial_path` gives."""
     fingerprint, tally, files = job.fingerprint(), _Tally(), job.outputs[:-1]
-    with closing(open_recording(job.source, job.config)) as recording:
+    with ExitStack() as stack:
+        recording = stack.enter_context(closing(open_recording(job.source, job.config)))
         if job.video and not recording.has_images:
             raise InputError(f"--video needs images, and {job.source.path} has only detections")
+        if recording.stretch != (1, 1):
+            log.info(
+                "%s: boxes are in the picture that a player shows, %.3g by %.3g times the stored one",
+                job.source.name,
+                *recording.stretch,
+            )
         pipeline = pipeline_for(recording, job.config)
+        for file in files:
+            stack.enter_context(claimed(file))
         start = perf_counter()
         try:
             _replay(job, recording, pipeline, tally, fingerprint, show_progress)
-        except BaseException:
-            if tally.frames:
-                kept = " and ".join(str(partial_path(file)) for file in files)
-                log.warning("Stopped after frame %d. What was done is in %s", tally.last_frame, kept)
-            for file in () if tally.frames else files:
-                partial_path(file).unlink(missing_ok=True)
+            notes = _notes(job, recording, pipeline, tally, fingerprint, perf_counter() - start)
+            check_jobs([job], ())  # hours may have passed
+            with deferred_interrupt() as was_interrupted, completed(notes_path(job.out)) as draft:
+                draft.write_text(notes_text(notes), "utf-8")
+                for file in files:
+                    publish(partial_path(file), file)
+            if was_interrupted():
+                raise KeyboardInterrupt
+        except BaseException as error:
+            keep_partials(files, tally.numbers, were_closed=isinstance(error, KeyboardInterrupt))
             raise
     for problem in *pipeline.warnings, *sorted(tally.problems):
         log.warning("%s: %s", job.source.name, problem)
-    notes_path(job.out).unlink(missing_ok=True)
-    for file in files:
-        publish(file)
-    notes = RunNotes(
+    return notes
+
+
+def _notes(
+    job: Job, recording: Recording, pipeline: Pipeline, tally: _Tally, fingerprint: str, wall_s: float
+) -> RunNotes:
+    return RunNotes(
         recording.source,
         fingerprint,
         job.config.values(),
         [f"{role}: {text}" for role, text in pipeline.models.descriptions.items()],
-        tally.frames,
-        tally.last_frame,
+        len(tally.numbers),
+        tally.numbers[-1],
         recording.broken.total(),
         max(0, tally.last_id - job.config.first_id + 1),
         recording.rate_hz,
-        perf_counter() - start,
-        {stage: total_ms / tally.frames for stage, total_ms in tally.stage_ms.items()},
-        job.out.stat().st_size,
+        wall_s,
+        {stage: total_ms / len(tally.numbers) for stage, total_ms in tally.stage_ms.items()},
+        partial_path(job.out).stat().st_size,
+        digest_of(partial_path(job.out)),
+        recording.stretch,
     )
-    write_notes(job.out, notes)
-    return notes
 
 
 def _replay(
@@ -131,13 +152,11 @@ def _replay(
                 write(cast(RecordedFrame, result.frame), result)
             if was_interrupted():
                 raise KeyboardInterrupt
-    if not tally.frames:
+    if not tally.numbers:
         raise InputError(f"{job.source.path} holds no frame that can be used")
 
 
 def _writers(job: Job, recording: Recording, fingerprint: str) -> Iterator[AbstractContextManager[Write]]:
-    for file in job.outputs:
-        file.parent.mkdir(parents=True, exist_ok=True)
     path = partial_path(job.out)
     if path.suffix.lower() == ".mcap":
         from hmp_ros.offline.writing.bag import bag_writer
@@ -148,4 +167,5 @@ def _writers(job: Job, recording: Recording, fingerprint: str) -> Iterator[Abstr
     if job.video:
         from hmp_ros.offline.writing.video import video_writer
 
-        yield video_writer(partial_path(job.video), recording.rate_hz or ASSUMED_RATE_HZ)
+        comment = video_comment(recording.source.origin())
+        yield video_writer(partial_path(job.video), recording.rate_hz or ASSUMED_RATE_HZ, comment)

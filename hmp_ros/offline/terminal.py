@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 from typing import Any
 
 
@@ -9,7 +10,8 @@ class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(f"{'Warning: ' * (record.levelno == logging.WARNING)}{record.getMessage()}", sys.stderr)
+        with suppress(OSError):  # a closed terminal must not cost the run its files
+            tqdm.write(f"{'Warning: ' * (record.levelno == logging.WARNING)}{record.getMessage()}", sys.stderr)
 
 
 def show_log() -> None:

@@ -12,6 +12,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from hmp_ros.messages.tracks import image_message
 from hmp_ros.messages.types import COMPRESSED_IMAGE, DETECTIONS, IMAGE, make, make_header, serialize, typestore
 from hmp_ros.offline.reading.bag import Bag
+from hmp_ros.offline.reading.opening import open_recording
+from hmp_ros.offline.reading.source import Source
 
 WIDTH, HEIGHT, LENGTH, RATE_HZ, START_S = 160, 120, 20, 8, 1_700_000_000
 OPTICAL = "camera_optical_frame"
@@ -51,16 +53,17 @@ def write_sequence(folder, length=LENGTH, with_images=True):
     return folder
 
 
-def write_video(path, stamps=None, codec="libx264rgb", rotation=0):
+def write_video(path, stamps=None, codec="libx264rgb", rotation=0, mirrored=False, pixel_shape=1, **options):
     """Lossless, with the default codec."""
     with av.open(str(path), "w") as container:
         container.metadata["title"] = "cafe au lait"
-        stream = container.add_stream(codec, RATE_HZ, options={"crf": "0"} if codec == "libx264rgb" else {})
-        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
+        stream = container.add_stream(codec, RATE_HZ, options={"crf": "0"} if codec == "libx264rgb" else options)
+        stream.codec_context.width, stream.codec_context.height = round(WIDTH / pixel_shape), HEIGHT
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
         stream.codec_context.pix_fmt = {"libx264rgb": "rgb24", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         tick_s = stream.codec_context.time_base = Fraction(1, 1000 if stamps else RATE_HZ)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         for index in range(len(stamps) if stamps else LENGTH):
             frame = av.VideoFrame.from_ndarray(image(index), "bgr24")
             frame.pts, frame.time_base = round(stamps[index] * 1000) if stamps else index, tick_s
@@ -145,6 +148,10 @@ def read_topic(path, topic):
     found = list(map(bag.decode, bag.records(topic)))
     bag.close()
     return found
+
+
+def read_frames(path, **choices):
+    return list(open_recording(Source(Path(path), **choices)).frames())
 
 
 def frames_of(text):

@@ -6,15 +6,13 @@ import zlib
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 from offline import scene
 
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
 from hmp_ros.offline.reading.mot import read_table
-from hmp_ros.offline.reading.opening import open_recording
-from hmp_ros.offline.reading.source import Source
+from hmp_ros.tracking import MAX_DETECTIONS
 
 CLEAN = "1,7,10.5,20,30,40,0.9,-1,-1,-1\n2,7,11.5,20,30,40,0.8,-1,-1,-1\n"
 HEADER = "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n"
@@ -34,10 +32,6 @@ FORMS = {
     "savetxt": "".join(",".join(f"{float(x):.18e}" for x in line.split(",")) + "\n" for line in CLEAN.splitlines()),
     "other order": "label,id,frame,x,y,w,h,score\ncat,7,1,10.5,20,30,40,0.9\ncat,7,2,11.5,20,30,40,0.8\n",
 }
-
-
-def frames(path, **choices):
-    return list(open_recording(Source(Path(path), **choices)).frames())
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -126,7 +120,7 @@ def test_images_go_in_the_order_of_their_numbers(track, sequence, expected, tmp_
 def test_images_named_by_their_time_have_that_stamp(tmp_path, names):
     for name in names:
         cv2.imwrite(str(tmp_path / f"{name}.png"), scene.image(0))
-    assert [frame.stamp for frame in frames(tmp_path)] == [1305031102.25, 1305031102.5]
+    assert [frame.stamp for frame in scene.read_frames(tmp_path)] == [1305031102.25, 1305031102.5]
 
 
 def test_broken_and_missing_images_shift_no_frame(hmp, sequence, tmp_path):
@@ -156,34 +150,6 @@ def test_a_video_that_claims_to_be_huge_is_refused(hmp, tmp_path):
     assert "16000x16000; the limit is" in hmp("track", "huge.y4m", "--out", "r.txt", status=2).error
 
 
-def test_a_video_keeps_its_uneven_times(tmp_path):
-    stamps = [0.0, 0.04, 0.08, 0.9, 0.93, 2.5]
-    video = scene.write_video(tmp_path / "v.mkv", stamps)
-    assert [frame.stamp for frame in frames(video)] == stamps
-    assert [frame.stamp for frame in frames(video, rate_hz=4)] == [0, 0.25, 0.5, 0.75, 1, 1.25]
-
-
-@pytest.mark.parametrize(
-    ("name", "codec"), [("v.avi", "libx264"), ("v.avi", "mjpeg"), ("v.ts", "libx264"), ("v.h264", "libx264")]
-)
-def test_other_containers_give_even_times(tmp_path, name, codec):
-    stamps = [frame.stamp for frame in frames(scene.write_video(tmp_path / name, codec=codec))]
-    assert np.diff(stamps) == pytest.approx([1 / scene.RATE_HZ] * (scene.LENGTH - 1))
-
-
-def test_a_phone_video_stands_as_opencv_shows_it(tmp_path):
-    video = scene.write_video(tmp_path / "v.mp4", rotation=-90)
-    assert np.array_equal(frames(video)[0].image, np.rot90(scene.image(0), -1))
-    assert np.array_equal(frames(video)[0].image, cv2.VideoCapture(str(video)).read()[1])
-
-
-def test_a_cut_video_is_read_as_far_as_it_goes(tmp_path, caplog):
-    video = scene.write_video(tmp_path / "v.avi", codec="mjpeg")
-    video.write_bytes(video.read_bytes()[: video.stat().st_size * 2 // 3])
-    assert 8 < len(frames(video)) < scene.LENGTH
-    assert "of the 20 frames that it announces" in caplog.text
-
-
 def test_bad_detections_are_dropped_and_the_rest_keep_their_ids(track, sequence, expected, tmp_path):
     bad = "5,-1,nan,8,20,40,0.9,-1,-1,-1\n6,-1,50,50,0,0,0.9,-1,-1,-1\n7,-1,900,900,20,40,0.9,-1,-1,-1\n"
     (tmp_path / "dets.txt").write_text((sequence / "det/det.txt").read_text() + bad)
@@ -194,14 +160,23 @@ def test_detections_need_no_images(track, sequence):
     assert scene.frames_of(track(sequence / "det/det.txt")) == list(range(1, 21))
 
 
-def test_too_many_detections_are_refused_and_earlier_frames_kept(hmp, sequence, tmp_path):
-    from hmp_ros.tracking import MAX_DETECTIONS
-
+def test_a_frame_with_too_many_detections_is_skipped(hmp, sequence, tmp_path):
     flood = "4,-1,1,1,20,40,0.9,-1,-1,-1\n" * (MAX_DETECTIONS + 1)
     (tmp_path / "dets.txt").write_text((sequence / "det/det.txt").read_text() + flood)
-    assert str(MAX_DETECTIONS) in hmp("track", "dets.txt", "--out", "r.txt", status=2).error
-    assert scene.frames_of(Path("r.partial.txt").read_text()) == [1, 2, 3]
-    assert not Path("r.txt").exists()
+    log = hmp("track", "dets.txt", "--out", "r.txt").log
+    assert f"limit of {MAX_DETECTIONS}" in log
+    assert "19 frames, 1 broken and skipped, 2 IDs" in log
+    assert scene.frames_of(Path("r.txt").read_text()) == [1, 2, 3, *range(5, 21)]
+
+
+def test_a_frame_that_the_detector_cannot_take_is_skipped(hmp, shared):
+    Path("frames").mkdir()
+    for index in range(8):
+        cv2.imwrite(f"frames/{index}.png", scene.image(index)[: 1 if index == 3 else None])
+    models = "--detector", shared / "models/yolox_nano.onnx", "--embedder", "none"
+    log = hmp("track", "frames", *models, "--out", "r.txt").log
+    assert "skipping frame 4, and any like it: The image is only 160x1" in log
+    assert "7 frames, 1 broken" in log
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from offline import scene
 from hmp_ros.config import Config
 from hmp_ros.offline.batch import run_batch
 from hmp_ros.offline.job import Job
+from hmp_ros.offline.reading.finding import find_recordings
 from hmp_ros.offline.reading.source import Source
 
 TRACK = "track", "night", "--embedder", "colour", "--out", "night/results"
@@ -53,6 +54,58 @@ def test_a_rerun_does_only_what_has_changed(hmp, night):
     os.utime("night/c/walk.mcap", (1, 1))
     assert redone() == ["c"]
     assert redone("--set", "tracker.start_score=0.5") == ["a", "c"]
+
+
+@pytest.mark.parametrize("source", ["walk", "walk/img1", "walk/video.mp4", "walk/det/det.txt"])
+@pytest.mark.parametrize(("name", "old", "new"), [("seqinfo.ini", "Rate=8", "Rate=9"), ("det/det.txt", "0.9", "0.8")])
+def test_a_rerun_notices_other_detections_and_another_frame_rate(hmp, sequence, source, name, old, new):
+    shutil.copytree(sequence, "walk")
+    scene.write_video(Path("walk/video.mp4"))
+    arguments = "track", source, "--detections", "--embedder", "none", "--out", "results"
+    hmp(*arguments)
+    assert "Skipping" in hmp(*arguments).log
+    before = (file := Path("walk", name)).stat()
+    file.write_text(file.read_text().replace(old, new))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "Skipping" not in hmp(*arguments).log
+
+
+def lay_out(*names):
+    for path in map(Path("site").joinpath, names):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
+def found(**options):
+    return {name: str(path) for path, name in find_recordings(Path("site"), **options).items()}
+
+
+def test_every_video_in_and_below_a_folder_is_found_and_the_rest_named(hmp, caplog):
+    lay_out("door.mp4", "door.flv", "mon/gate.MTS", "tue/gate.MTS", "tue/a_1.bag", "1.jpg", "2.jpg", "3.jpg", "x.h266")
+    Path("site/mon/up").symlink_to("..")
+    assert set(found()) == {"door.mp4", "door.flv", "mon-gate", "tue-gate", "tue"}
+    assert "left out x.h266, 1.jpg, 2.jpg, 3.jpg" in caplog.text
+
+
+def test_a_video_beside_a_folders_frames_is_tracked_or_named(hmp, caplog):
+    lay_out("door.mp4", *(f"{number}.png" for number in range(10)))
+    assert found() == {"site": "site", "door": "site/door.mp4"}
+    assert found(prefer_one=True) == {"site": "site"}
+    assert "left out door.mp4" in caplog.text
+
+
+def test_a_sequence_is_one_recording_and_its_other_videos_are_named(hmp, caplog):
+    lay_out("seqinfo.ini", "video.mp4", "img1/1.png", "gt/gt.txt", "other.mp4")
+    assert found() == {"site": "site"}
+    assert "left out other.mp4." in caplog.text
+
+
+def test_what_hmp_wrote_into_a_folder_is_not_tracked_again(hmp, bag):
+    for day in "mon", "tue":
+        shutil.copytree(bag, f"site/{day}/walk")
+    hmp("track", "site", "--embedder", "none", "--out", "site/results", "--format", "mcap", "--video", "site/videos")
+    assert {path.name for path in Path("site/videos").iterdir()} == {"mon-walk.mp4", "tue-walk.mp4"}
+    assert set(found()) == {"mon-walk", "tue-walk"}
 
 
 class _Fatal(Job):

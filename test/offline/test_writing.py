@@ -1,13 +1,7 @@
-"""What is written, and what is never written over."""
+"""What is written."""
 
 import csv
 import json
-import os
-import shutil
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import av
@@ -87,69 +81,3 @@ def test_a_class_name_stays_text_in_a_spreadsheet(hmp, tmp_path):
     hmp("track", scene.write_bag(tmp_path / "bag", entries), "--classes", "all", "--out", "r.csv")
     rows = list(csv.DictReader(Path("r.csv").read_text("utf-8").splitlines()))
     assert [row["class_name"] for row in rows] == ["'=1+1,\"é"] * 2
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["bag", "--out", "bag/walk.mcap"], "is an input"),
-        (["bag", "--out", "link.mcap"], "is an input"),
-        (["walk", "--out", "walk/det/det.txt"], "is an input"),
-        (["walk", "--out", "walk/gt/gt.txt"], "hmp did not write it"),
-        (["walk", "--out", "bag/walk.mcap"], "hmp did not write it"),
-        (["film.mp4", "--out", "film.txt", "--video"], "is an input"),
-        (["--video", "film.mp4", "walk", "--out", "r.txt"], "hmp did not write it"),
-        (["walk", "--out", "r.txt", "--report", "film.mp4"], "must end in .html"),
-        (["walk", "film.mp4", "--out", "r.txt"], "must name folders"),
-    ],
-)
-def test_nothing_of_the_users_is_overwritten(hmp, sequence, bag, tmp_path, arguments, cause):
-    shutil.copytree(sequence, "walk")
-    shutil.copytree(bag, "bag")
-    os.link("bag/walk.mcap", "link.mcap")
-    scene.write_video(tmp_path / "film.mp4")
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    assert cause in hmp("track", *arguments, status=2).error
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
-
-
-@pytest.mark.parametrize(
-    ("stop", "options"),
-    [(signal.SIGINT, []), (signal.SIGTERM, []), (signal.SIGINT, ["--jobs", "2"]), (signal.SIGTERM, ["--jobs", "2"])],
-)
-def test_ctrl_c_keeps_what_was_done_as_partial(tmp_path, stop, options):
-    endless = scene.write_sequence(tmp_path / "long", with_images=False)
-    (endless / "seqinfo.ini").write_text("[Sequence]\nframeRate=8\nseqLength=9000000\n")
-    (endless / "det/det.txt").write_text(scene.table("{frame},-1,{box},0.9", 2000))
-    (out := tmp_path / "out").mkdir()
-    (out / "long.csv").write_text("an earlier result")
-    command = [sys.executable, "-m", "hmp_ros.cli", "track", endless, "--out", out, "--format", "csv", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
-        partial, deadline = out / "long.partial.csv", time.monotonic() + 240
-        while (
-            not (partial.exists() and partial.stat().st_size) and process.poll() is None and time.monotonic() < deadline
-        ):
-            time.sleep(0.05)
-        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)  # as a terminal does, and as `kill`
-        log = process.communicate(timeout=60)[1]
-    assert process.returncode == 130
-    assert "What was done is in" in log
-    assert "Traceback" not in log
-    assert (out / "long.csv").read_text() == "an earlier result"
-    assert len({len(row) for row in csv.reader(partial.read_text().splitlines())}) == 1
-
-
-def test_a_partial_bag_and_video_are_whole_files(hmp, bag, monkeypatch):
-    from hmp_ros.offline.replay import _Tally
-
-    def add(self, frame, result, add=_Tally.add):
-        add(self, frame, result)
-        if frame.number == 7:
-            signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(_Tally, "add", add)
-    hmp("track", bag, *COLOUR, "--out", "r.mcap", "--video", status=130)
-    assert {path.name for path in Path().iterdir()} == {"r.partial.mcap", "r.partial.mp4"}
-    with Path("r.partial.mcap").open("rb") as file, av.open("r.partial.mp4") as video:
-        assert make_reader(file).get_summary().statistics.message_count == 2 * 7
-        assert len(list(video.decode(video=0))) == 7

@@ -108,6 +108,8 @@ def test_bad_points_are_refused_with_the_cause(calibrate, tmp_path, capsys, rows
 def test_it_replaces_its_own_file_only(calibrate, tmp_path):
     assert calibrate("\n".join(ROWS), *SIZE) == calibrate("\n".join(ROWS), *SIZE, "--camera", "hall") == 0
     assert "hall" in yaml.safe_load((tmp_path / "floor.yaml").read_text())["/**"]["ros__parameters"]
-    (tmp_path / "floor.yaml").write_text("my: settings")
-    assert calibrate("\n".join(ROWS), *SIZE) == 2
-    assert (tmp_path / "floor.yaml").read_text() == "my: settings"
+    ours = (tmp_path / "floor.yaml").read_text()
+    for text in "my: settings", f"{ours}    first_id: 5\n", ours.replace("frame: map", "frame: hall"):
+        (tmp_path / "floor.yaml").write_text(text)
+        assert calibrate("\n".join(ROWS), *SIZE) == 2
+        assert (tmp_path / "floor.yaml").read_text() == text

@@ -73,6 +73,7 @@ class DetectionFile(Recording):
         self.has_images = pictures is not None
         if pictures:
             self.length, self.rate_hz, self.broken = pictures.length, pictures.rate_hz, pictures.broken
+            self.stretch = pictures.stretch
         else:
             self.length, self.rate_hz = max(info.length or 0, int(self._numbers.max(initial=0))), _rate_hz(source, info)
 

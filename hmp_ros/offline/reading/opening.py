@@ -5,17 +5,20 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
+from hmp_ros.offline.reading.finding import find_recordings
 from hmp_ros.offline.reading.folders import DetectionFile, ImageFolder
-from hmp_ros.offline.reading.mot import SequenceInfo, read_sequence_info
+from hmp_ros.offline.reading.mot import LEFT, SCORE, WIDTH, SequenceInfo, read_sequence_info, read_table
 from hmp_ros.offline.reading.paths import (
     IMAGE_SUFFIXES,
     TABLE_SUFFIXES,
     bag_files,
-    find_recordings,
     is_mot_folder,
     pictures_in,
+    recording_name,
     sequence_folder,
 )
 from hmp_ros.offline.reading.recording import Recording
@@ -24,10 +27,14 @@ from hmp_ros.offline.reading.source import NONE, OWN, Source
 ALL = "all"
 
 
-def find_sources(paths: Sequence[Path], choices: Source, output: Path | None = None) -> list[Source]:
+def find_sources(paths: Sequence[Path], choices: Source, prefer_one: bool = False) -> list[Source]:
     """One for each recording and camera, with these choices and a name of its own."""
-    found = [inner for path in paths for inner in find_recordings(path, output)]
-    sources = [camera for path in dict.fromkeys(found) for camera in _cameras(replace(choices, path=path))]
+    found = {inner: name for path in paths for inner, name in find_recordings(path, prefer_one).items()}
+    recordings = (
+        replace(choices, path=path, name_in_folder=None if name == recording_name(path) else name)
+        for path, name in found.items()
+    )
+    sources = [camera for recording in recordings for camera in _cameras(recording)]
     if len(found) > 1 and Path(choices.detections or "").is_file():
         raise InputError(
             "One file of detections cannot serve several recordings: --detections alone takes each one's own"
@@ -35,7 +42,10 @@ def find_sources(paths: Sequence[Path], choices: Source, output: Path | None = N
     named: dict[str, Source] = {}
     for source in sources:
         if (other := named.setdefault(source.name, source)) != source:
-            raise InputError(f"{other.path} and {source.path} would both be named {source.name}: take them one by one")
+            raise InputError(
+                f"{other.path} and {source.path} would both be named {source.name}: "
+                "name a folder that holds both, or track each with an --out of its own"
+            )
     return sources
 
 
@@ -76,14 +86,28 @@ def open_recording(source: Source, config: Config | None = None) -> Recording:
         elif (files := _picture_files(source.path)) and files[0].suffix.lower() in IMAGE_SUFFIXES:
             pictures = ImageFolder(source, files, info)
         elif files:
-            from hmp_ros.offline.reading.video import Video
-
-            pictures = Video(source, files[0])
+            pictures = _video(source, files[0], file, info)
+            source = pictures.source
         recording = DetectionFile(source, file, info, pictures) if file else pictures
         if recording is None:
             raise InputError(f"{source.path} holds no images or video for the detector")
         on_failure.pop_all()
     return recording
+
+
+def _video(source: Source, path: Path, detections: Path | None, info: SequenceInfo) -> Recording:
+    """Other programs' boxes are as a rule in the stored pixels. Then the picture must stay in those too."""
+    from hmp_ros.offline.reading.video import Video
+
+    video = Video(source, path)
+    if video.stretch == (1, 1):
+        return video
+    if detections:
+        table = read_table(detections)
+        size = info.image_size or np.nanmax(table[:, LEFT:WIDTH] + table[:, WIDTH:SCORE] / 2, axis=0, initial=0)
+        if np.less_equal(size, video.stored_size).all():
+            return Video(replace(source, as_stored=True), path)
+    return video
 
 
 def _detection_file(source: Source, folder: Path) -> Path | None:

@@ -12,7 +12,11 @@ from hmp_ros.offline.reading.mot import read_sequence_info
 
 BAG_SUFFIXES = (".mcap", ".mcap.zstd", ".db3", ".db3.zstd", ".bag", ".bag.active")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".h264", ".wmv")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf", ".dv", ".dav"),
+    *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".m2t", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
+    *(".mjpg", ".y4m"),
+)
 TABLE_SUFFIXES = (".txt", ".csv")
 _SPLIT_ENDING = re.compile(r"(_?\d{4}(-\d\d){5})?_\d+$")  # ROS 1 puts the time before the file's number
 
@@ -76,30 +80,6 @@ def _listed_files(metadata: Path) -> list[Path]:
         return [metadata.with_name(Path(name).name) for name in names]
     except (FileNotFoundError, yaml.YAMLError, LookupError, TypeError, ValueError):
         return []  # the recorder writes it last, so a power cut leaves none or half of one
-
-
-def find_recordings(path: Path, output: Path | None = None) -> list[Path]:
-    """The path itself if it is one recording, else the recordings directly inside it, but for the output."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
-    if not path.is_dir() or _is_one_recording(path):
-        return [path]
-    folders = (child for child in path.iterdir() if child.is_dir() and child.name[0] != ".")
-    found = [*filter(_holds_recording, folders), *files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES)]
-    found = [inner for inner in found if output is None or inner.resolve() != output.resolve()]
-    if not found and not files_in(path, IMAGE_SUFFIXES):
-        raise InputError(f"{path} holds no bag, video, images or MOTChallenge sequence")
-    return natural_order(found) or [path]
-
-
-def _is_one_recording(folder: Path) -> bool:
-    if is_mot_folder(folder) or bag_files(folder):
-        return True
-    return len(files_in(folder, IMAGE_SUFFIXES)) > max(1, len(files_in(folder, BAG_SUFFIXES + VIDEO_SUFFIXES)))
-
-
-def _holds_recording(folder: Path) -> bool:
-    return is_mot_folder(folder) or bool(files_in(folder, BAG_SUFFIXES + IMAGE_SUFFIXES))
 
 
 def pictures_in(folder: Path) -> list[Path]:

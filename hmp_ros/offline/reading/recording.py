@@ -29,6 +29,7 @@ class Recording(ABC):
     rate_hz: float | None = None  # None where only the stamps tell
     has_images = True
     has_detections = False
+    stretch: tuple[float, float] = (1, 1)  # from a video's stored pixels to those of its frames
 
     def __init__(self, source: Source) -> None:
         self.source = source

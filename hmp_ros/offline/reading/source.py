@@ -1,13 +1,28 @@
 """The user's choice of what to read."""
 
+import hashlib
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from hmp_ros.offline.reading.paths import bag_files, pictures_in, recording_name
+from hmp_ros.errors import InputError
+from hmp_ros.offline.reading.paths import bag_files, is_mot_folder, pictures_in, recording_name, sequence_folder
 
 OWN = "auto"  # in place of a topic or a file: the one that the recording has
 NONE = "none"
 ASSUMED_RATE_HZ = 30.0  # where neither the recording nor the user gives times
+
+
+class Origin(NamedTuple):
+    """Tells recordings of one name apart."""
+
+    place: str  # a digest of the path, which a video that is passed on should not show
+    topic: str  # empty where none was named
+
+    def is_other_than(self, other: "Origin") -> bool:
+        return self.place != other.place or len({self.topic, other.topic} - {""}) > 1
 
 
 @dataclass(frozen=True)
@@ -22,15 +37,30 @@ class Source:
     camera_info: str | None = None  # a topic, or NONE
     rate_hz: float | None = None
     is_one_of_several_cameras: bool = False
+    name_in_folder: str | None = None  # where it was found in a folder of several
+    as_stored: bool = False  # a video's pixels are not stretched to square ones
 
     @property
     def name(self) -> str:
         camera = (self.topic or "").replace("/", "_").strip("_") if self.is_one_of_several_cameras else ""
-        return f"{recording_name(self.path)}-{camera}" if camera else recording_name(self.path)
+        name = self.name_in_folder or recording_name(self.path)
+        return f"{name}-{camera}" if camera else name
 
     def files(self) -> list[Path]:
-        """The files that its frames come from."""
-        files = bag_files(self.path) or [self.path]
-        if files[0].is_dir():
-            files = [*pictures_in(self.path), self.path / "seqinfo.ini", self.path / "det/det.txt"]
-        return [path for path in (*files, Path(self.detections or "")) if path.is_file()]
+        """The files that its frames, boxes and times may come from."""
+        folder, detections = sequence_folder(self.path), Path(self.detections or "")
+        if files := bag_files(self.path):
+            files += [Path(f"{file}-wal") for file in files]
+        else:
+            files = pictures_in(self.path) if self.path.is_dir() else [self.path]
+            files += folder / "seqinfo.ini", folder / "det/det.txt"
+        return [path for path in (*files, detections) if path.is_file()]
+
+    def origin(self) -> Origin:
+        """The same for a sequence and its parts, and for a bag's folder and its file."""
+        folder, place = sequence_folder(self.path), self.path
+        with suppress(InputError, OSError):  # its own turn reports a broken recording
+            is_part = is_mot_folder(folder) and recording_name(self.path) == folder.name
+            place = next(iter(bag_files(self.path)), folder if is_part else self.path)
+        topic = "" if self.topic == NONE else (self.topic or "").strip("/")
+        return Origin(hashlib.sha256(os.fsencode(place.resolve())).hexdigest()[:16], topic)

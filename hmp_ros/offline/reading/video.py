@@ -1,8 +1,9 @@
-"""Video files, by their own timestamps."""
+"""Video files, by their own timestamps, with the picture and the frame numbers that a player shows."""
 
 import logging
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ log = logging.getLogger(__name__)
 # Cameras write tags that are not UTF-8. PyAV 19 takes those unasked, and dropped the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 _open: Callable[..., av.container.InputContainer] = partial(av.open, **_ANY_TAGS)
+_TIMED_FORMATS = ("mpegts", "mpeg", "avi")  # where only a gap in time shows that a frame is missing
+_FRAMES_SAMPLED = 50
+_LONGEST_LOSS_S = 10.0  # as for FFmpeg, a longer gap is a jump of the clock
+
+Matrix = tuple[int, int, int, int]  # a b c d: a pixel at x, y is shown at a x + c y, b x + d y
 
 
 def open_video(path: Path) -> av.container.InputContainer:
@@ -37,35 +43,96 @@ class Video(Recording):
         with open_video(self._path) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{path} holds no video that can be decoded")
-            stream = container.streams.video[0]
-            check_size(stream.codec_context.width or 1, stream.codec_context.height or 1)
+            stream, self._format = container.streams.video[0], container.format.name
+            width, height = stream.codec_context.width or 1, stream.codec_context.height or 1
+            pixel_shape = 1.0 if source.as_stored else float(stream.sample_aspect_ratio or 1)
+            self._stretch = max(pixel_shape, 1), max(1 / pixel_shape, 1)  # never squeezed, which would lose detail
+            check_size(*self._stretched(width, height))
             self.length = stream.frames or None
             measured_hz = container.duration and stream.average_rate  # a bare stream's is made up
-            self.rate_hz = source.rate_hz or float(measured_hz or stream.guessed_rate or ASSUMED_RATE_HZ)
-            self._has_only_decoding_times = container.format.name == "avi"
+            self._own_rate_hz = float(measured_hz or stream.guessed_rate or ASSUMED_RATE_HZ)
+        self.rate_hz = source.rate_hz or self._own_rate_hz
+        first = next(self._pictures(), None)
+        self._matrix = _display_matrix(first) if first else (1, 0, 0, 1)
+        order = -1 if _is_turned(self._matrix) else 1
+        (stored_width, stored_height), (x, y) = (width, height)[::order], self._stretch[::order]
+        self.stored_size, self.stretch = (stored_width, stored_height), (x, y)
 
     def frames(self, pictured: Pictured = None) -> Iterator[RecordedFrame]:
         assert self.rate_hz
         converter, number, stamp = VideoReformatter(), 0, 0.0
-        for number, frame in enumerate(self._decoded(), 1):
+        for number, frame in enumerate(self._every_frame(), 1):
             if isinstance(frame, InputError):
                 self.skip(number, frame)
                 continue
-            ticks = frame.dts if self._has_only_decoding_times else frame.pts
             if self.source.rate_hz:
                 stamp = (number - 1) / self.rate_hz
-            elif ticks is None or frame.time_base is None:
+            elif (time_s := self._time_s(frame)) is None:
                 stamp += (number > 1) / self.rate_hz
             else:
-                stamp = float(ticks * frame.time_base)
+                stamp = time_s
             image: Image | None = None
             if pictured is None or number in pictured:
-                image = converter.reformat(frame, format="bgr24").to_ndarray()
-                if turns := round(frame.rotation / 90) % 4:  # a phone held upright
-                    image = np.ascontiguousarray(np.rot90(image, turns))
+                size = self._stretched(frame.width, frame.height)
+                image = _as_shown(converter.reformat(frame, *size, format="bgr24").to_ndarray(), self._matrix)
             yield RecordedFrame(round(stamp, 9), image, number=number)  # whole nanoseconds, as in a message
         if self.length and number < self.length - 1:
             log.warning("%s ends after %d of the %d frames that it announces", self._path, number, self.length)
+
+    def _stretched(self, width: int, height: int) -> tuple[int, int]:
+        return round(width * self._stretch[0]), round(height * self._stretch[1])
+
+    def _time_s(self, frame: av.VideoFrame) -> float | None:
+        ticks = frame.dts if self._format == "avi" else frame.pts  # AVI has only decoding times
+        return None if ticks is None or frame.time_base is None else float(ticks * frame.time_base)
+
+    def _every_frame(self) -> Iterator[av.VideoFrame | InputError]:
+        """With an error in the place of each missing frame. The decoder's errors come out of order, or not at all."""
+        period_s = self._steady_period_s() if self._format in _TIMED_FORMATS else None
+        errors: list[InputError] = []
+        previous_s = None
+        for frame in self._in_order() if period_s else self._decoded():
+            if isinstance(frame, InputError):
+                errors.append(frame)
+                continue
+            time_s, missing = self._time_s(frame), len(errors)
+            if time_s is not None and previous_s is not None:
+                gap_s = time_s - previous_s if time_s - previous_s <= _LONGEST_LOSS_S else 0
+                room = max(0, round(gap_s / (period_s or 1 / self._own_rate_hz)) - 1)
+                missing = room if period_s else min(room, missing)
+            for _ in range(missing):
+                yield errors.pop() if errors else InputError("it is missing from the stream")
+            previous_s = time_s
+            yield frame
+        yield from errors
+
+    def _in_order(self) -> Iterator[av.VideoFrame]:
+        """After a loss, the decoder may give one picture late. If the next is early too, the clock has gone back."""
+        latest_s, doubtful = -np.inf, None
+        for frame in self._pictures():
+            time_s = self._time_s(frame)
+            is_early = time_s is not None and time_s <= latest_s
+            if is_early and doubtful is None:
+                doubtful = frame
+                continue
+            yield from (doubtful, frame) if is_early and doubtful else (frame,)
+            latest_s, doubtful = -np.inf if time_s is None else time_s, None
+
+    def _steady_period_s(self) -> float | None:
+        """None for a camera that sends when it likes: its gaps are no lost frames."""
+        times_s = [
+            time_s for time_s in map(self._time_s, islice(self._pictures(), _FRAMES_SAMPLED)) if time_s is not None
+        ]
+        gaps_s = np.diff(times_s)
+        if not (gaps_s > 0).any():
+            return None
+        usual_s = np.sort(gaps_s[gaps_s > 0])[np.count_nonzero(gaps_s > 0) // 4]
+        periods = gaps_s / usual_s
+        is_steady = np.mean(abs(periods - periods.round()) < 0.15) > 0.9 and np.mean(periods.round() == 1) >= 0.5
+        return float(gaps_s[periods.round() == 1].mean()) if is_steady else None
+
+    def _pictures(self) -> Iterator[av.VideoFrame]:
+        return (frame for frame in self._decoded() if not isinstance(frame, InputError))
 
     def _decoded(self) -> Iterator[av.VideoFrame | InputError]:
         with open_video(self._path) as container:
@@ -73,9 +140,33 @@ class Video(Recording):
             stream.codec_context.thread_type = "AUTO"
             try:
                 for packet in container.demux(stream):
+                    if packet.is_corrupt and self._format not in _TIMED_FORMATS:
+                        yield InputError("it is cut off")  # decoding it would lose the frames before it too
+                        continue
                     try:
                         yield from stream.decode(packet)
                     except av.FFmpegError as error:
                         yield InputError(f"it cannot be decoded ({error.strerror})")
             except av.FFmpegError as error:
                 raise InputError(f"{self._path} is damaged: {error.strerror}") from None
+
+
+def _display_matrix(frame: av.VideoFrame) -> Matrix:
+    """A phone held upright turns the picture, and its front camera mirrors it."""
+    data = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if data is None else np.frombuffer(data, np.int32)[:5].tolist()
+    return a, b, c, d
+
+
+def _is_turned(matrix: Matrix) -> bool:
+    return abs(matrix[1]) > abs(matrix[0])
+
+
+def _as_shown(image: Any, matrix: Matrix) -> Image:
+    a, b, c, d = matrix
+    image, across, down = (image.swapaxes(0, 1), c, b) if _is_turned(matrix) else (image, a, d)
+    is_as_stored = not _is_turned(matrix) and min(across, down) >= 0
+    shown: Image = (
+        image if is_as_stored else np.ascontiguousarray(image[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1])
+    )
+    return shown

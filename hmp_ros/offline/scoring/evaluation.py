@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from hmp_ros.errors import InputError
+from hmp_ros.offline.reading.finding import find_recordings
 from hmp_ros.offline.reading.mot import BOX, FRAME, Table
-from hmp_ros.offline.reading.paths import bag_files, find_recordings, recording_name
+from hmp_ros.offline.reading.paths import bag_files
 from hmp_ros.offline.reading.source import ASSUMED_RATE_HZ, NONE, Source
 from hmp_ros.offline.scoring.identities import ABSENCE_NAMES, Identities, analyse
 from hmp_ros.offline.scoring.metrics import Comparison, Counts, combined, compare, count
@@ -57,7 +58,11 @@ def evaluate(runs: Mapping[str, Mapping[str, Path]], options: Options) -> Evalua
     first, *others = runs.values()
     columns = [first, *(paired(first, other, "a result in every run") for other in others)]
     truths = paired(first, find_truths(options.truth), "both a result and truth") if options.truth else None
-    recordings = {recording_name(path): path for path in find_recordings(options.source)} if options.source else {}
+    recordings = (
+        {name: path for path, name in find_recordings(options.source, len(first) == 1).items()}
+        if options.source
+        else {}
+    )
     sources = paired(first, recordings, "both a result and a recording") if recordings else {}
     evaluation: Evaluation = {run: {} for run in runs}
     for name in (name for name in truths or first if all(name in column for column in columns)):

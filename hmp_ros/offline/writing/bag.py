@@ -1,7 +1,7 @@
 """The node's output topics as one MCAP file."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -16,7 +16,8 @@ from hmp_ros.messages.tracks import track_states_message, tracks_message
 from hmp_ros.messages.types import COMPRESSED_IMAGE, Message, make, make_header, serialize, typestore
 from hmp_ros.messages.world import WORLD_TOPICS, world_message
 from hmp_ros.offline.reading.recording import RecordedFrame
-from hmp_ros.offline.writing.files import SIGNATURE, Write
+from hmp_ros.offline.writing.files import Write
+from hmp_ros.offline.writing.ownership import SIGNATURE
 from hmp_ros.pipeline import FrameResult
 from hmp_ros.vision.drawing import draw_tracks
 from hmp_ros.world.transforms import stamp_ns
@@ -27,28 +28,35 @@ _BAG_VERSION: Final = 8  # the oldest that rosbags writes, for older distributio
 @contextmanager
 def bag_writer(path: Path, config: Config, run_id: UUID, with_images: bool) -> Iterator[Write]:
     connections: dict[str, Connection] = {}
-    latest_ns = 0
+    latest_ns, has_failed = 0, False
 
     def write(frame: RecordedFrame, result: FrameResult) -> None:
-        nonlocal latest_ns
+        nonlocal latest_ns, has_failed
         header = frame.header or make_header(frame.stamp, "camera")
         # The source bag's own times let the two play together. Readers sort by them, so they never go back.
         latest_ns = max(latest_ns, frame.recorded_ns or stamp_ns(header))
         for topic, message in _messages(result, header, config, run_id, with_images):
             if topic not in connections:
                 connections[topic] = bag.add_connection(f"/{topic}", message.__msgtype__, typestore=typestore())
-            bag.write(connections[topic], latest_ns, serialize(message))
+            try:
+                bag.write(connections[topic], latest_ns, serialize(message))
+            except OSError:
+                has_failed = True
+                raise
 
     with TemporaryDirectory(prefix=".hmp-", dir=path.parent) as folder:  # rosbags writes only folders
         bag = Writer(Path(folder, "tracks"), version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP)
         bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         bag.set_custom_data("origin", SIGNATURE)
         bag.open()
+        Path(folder, "tracks/tracks.mcap").replace(path)  # while it is open, so that a crash leaves it in sight
         try:
-            with closing(bag):
-                yield write
+            yield write
         finally:
-            Path(folder, "tracks/tracks.mcap").replace(path)
+            if has_failed:
+                bag.abort()  # closing would write the cut chunk once more
+            else:
+                bag.close()
 
 
 def _messages(

@@ -1,8 +1,9 @@
 """Results as MOTChallenge text and as CSV."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import FileIO, StringIO
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +31,30 @@ def _rows(frame: RecordedFrame, result: FrameResult) -> Iterator[str]:
 
 @contextmanager
 def mot_writer(path: Path) -> Iterator[Write]:
-    with path.open("w", encoding="utf-8") as file:
-        yield lambda frame, result: file.writelines(f"{row},-1,-1,-1\n" for row in _rows(frame, result))
+    with path.open("wb", buffering=0) as file:
+        yield lambda frame, result: _append(file, "".join(f"{row},-1,-1,-1\n" for row in _rows(frame, result)))
 
 
 @contextmanager
 def csv_writer(path: Path) -> Iterator[Write]:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(CSV_COLUMNS)
-        yield lambda frame, result: writer.writerows(_csv_rows(frame, result))
+    def write(rows: Iterable[Sequence[str]]) -> None:
+        csv.writer(text := StringIO()).writerows(rows)
+        _append(file, text.getvalue())
+
+    with path.open("wb", buffering=0) as file:
+        write([CSV_COLUMNS])
+        yield lambda frame, result: write(_csv_rows(frame, result))
+
+
+def _append(file: FileIO, text: str) -> None:
+    """All or nothing, so that a full disk leaves whole frames."""
+    data, start = text.encode(), file.tell()
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError:
+        file.truncate(start)
+        raise
 
 
 def _csv_rows(frame: RecordedFrame, result: FrameResult) -> Iterator[list[str]]:

@@ -11,18 +11,22 @@ import numpy as np
 
 from hmp_ros.errors import InputError
 from hmp_ros.offline.reading.recording import RecordedFrame
-from hmp_ros.offline.writing.files import SIGNATURE, Write
+from hmp_ros.offline.writing.files import Write
 from hmp_ros.pipeline import FrameResult
 from hmp_ros.vision.drawing import draw_tracks
 
 _TICK_S = Fraction(1, 90_000)
+# An MP4 is written in fragments and made a plain one at the end, or a full disk would leave nothing that plays.
+_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
 _LONGEST_PAUSE_S = 10.0  # a clock that was set during the recording would otherwise freeze the picture for years
 
 
 @contextmanager
-def video_writer(path: Path, rate_hz: float) -> Iterator[Write]:
+def video_writer(path: Path, rate_hz: float, comment: str) -> Iterator[Write]:
     try:
-        with av.open(str(path.absolute()), "w") as container:
+        options = _FRAGMENTS if path.suffix.lower() in (".mp4", ".mov") else {}
+        with av.open(str(path.absolute()), "w", container_options=options) as container:
+            container.metadata["comment"] = comment
             encoder = _Encoder(container, Fraction(rate_hz).limit_denominator(1001))
             try:
                 yield encoder.write
@@ -34,7 +38,6 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Write]:
 
 class _Encoder:
     def __init__(self, container: av.container.OutputContainer, rate_hz: Fraction) -> None:
-        container.metadata["comment"] = SIGNATURE
         self._container, self._period_s = container, 1 / rate_hz
         self._stream = container.add_stream("libx264", rate_hz, options={"preset": "veryfast"})
         self._tick_s = self._period_s if container.format.name == "avi" else _TICK_S  # AVI has one fixed rate

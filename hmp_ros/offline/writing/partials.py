@@ -1,0 +1,37 @@
+"""What a run that stopped early leaves behind."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from hmp_ros.errors import InputError
+from hmp_ros.offline.reading.paths import TABLE_SUFFIXES
+from hmp_ros.offline.writing.files import partial_path
+
+log = logging.getLogger(__name__)
+
+
+def keep_partials(outputs: Sequence[Path], numbers: Sequence[int], were_closed: bool) -> None:
+    """Says how far each file goes, and removes one that holds nothing. `numbers` are the frames that it was given."""
+    for path in filter(Path.exists, map(partial_path, outputs)):
+        is_whole = were_closed or path.suffix.lower() in TABLE_SUFFIXES
+        if count := len(numbers) if is_whole else min(len(numbers), _frames_in(path)):
+            log.warning("Stopped after frame %d. What was done is in %s", numbers[count - 1], path)
+        else:
+            path.unlink()
+
+
+def _frames_in(path: Path) -> int:
+    """Bags and videos hold frames back to compress them, and on a full disk those are lost."""
+    from hmp_ros.offline.reading.bag import Bag
+    from hmp_ros.offline.reading.video import open_video
+
+    try:
+        if path.suffix.lower() == ".mcap":
+            with closing(Bag(path)) as bag:
+                return bag.counts["/track_states"]
+        with open_video(path) as video:
+            return sum(bool(packet.size) and not packet.is_corrupt for packet in video.demux())
+    except InputError:
+        return 0
