@@ -6,10 +6,13 @@ from hmp_ros.errors import InputError
 from hmp_ros.vision.arrays import Size
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_CHUNK_FRAME_BYTES = 12  # its length, its kind and a checksum
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_SCAN_MARKER = 0xDA
 _MOST_JPEG_SEGMENTS = 4096
-_TIFF_WIDTH_TAG, _TIFF_HEIGHT_TAG, _TIFF_SHORT = 256, 257, 3
+_TIFF_SIZE_TAGS, _TIFF_TILE_TAGS = (256, 257), (322, 323)
+_TIFF_NUMBERS = {3: "H", 4: "I"}  # the two types that a size may have
+_LARGEST_TIFF_TILE_PX = 2048  # or twice the image
 
 
 def claimed_size(data: bytes) -> Size:
@@ -18,7 +21,7 @@ def claimed_size(data: bytes) -> Size:
         if data.startswith(b"\xff\xd8"):
             return _jpeg_size(data)
         if data.startswith(PNG_SIGNATURE):
-            return struct.unpack_from(">II", data, 16)
+            return _png_size(data)
         if data.startswith((b"II*\0", b"MM\0*")):
             return _tiff_size(data)
         if data.startswith(b"BM"):
@@ -27,7 +30,7 @@ def claimed_size(data: bytes) -> Size:
         if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
             return _webp_size(data)
     except (struct.error, LookupError):
-        raise InputError(f"The compressed image's header is cut off or damaged ({len(data)} bytes)") from None
+        raise InputError(f"The compressed image is cut off or damaged ({len(data)} bytes)") from None
     raise InputError(f"The compressed image is not JPEG, PNG, TIFF, BMP or WebP: it starts with {data[:8]!r}")
 
 
@@ -49,6 +52,17 @@ def _jpeg_size(data: bytes) -> Size:
     raise LookupError
 
 
+def _png_size(data: bytes) -> Size:
+    """Walks all chunks, since OpenCV sets aside the gigabytes that a damaged one claims before it reads any."""
+    at, kind = len(PNG_SIGNATURE), b""
+    while kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, at)
+        at += length + _PNG_CHUNK_FRAME_BYTES
+    if data[12:16] != b"IHDR" or at > len(data):
+        raise LookupError
+    return struct.unpack_from(">II", data, 16)
+
+
 def _tiff_size(data: bytes) -> Size:
     order = "<" if data.startswith(b"II") else ">"
     (at,) = struct.unpack_from(f"{order}I", data, 4)
@@ -56,8 +70,13 @@ def _tiff_size(data: bytes) -> Size:
     values: dict[int, int] = {}
     for entry in range(at + 2, at + 2 + 12 * count, 12):
         tag, kind = struct.unpack_from(f"{order}HH", data, entry)
-        values.setdefault(tag, *struct.unpack_from(order + ("H" if kind == _TIFF_SHORT else "I"), data, entry + 8))
-    return values[_TIFF_WIDTH_TAG], values[_TIFF_HEIGHT_TAG]
+        if tag in _TIFF_SIZE_TAGS + _TIFF_TILE_TAGS:
+            values.setdefault(tag, *struct.unpack_from(order + _TIFF_NUMBERS[kind], data, entry + 8))
+    width, height = (values[tag] for tag in _TIFF_SIZE_TAGS)
+    for tag, side in zip(_TIFF_TILE_TAGS, (width, height), strict=True):
+        if values.get(tag, 0) > max(2 * side, _LARGEST_TIFF_TILE_PX):  # the decoder would fill a whole tile
+            raise LookupError
+    return width, height
 
 
 def _webp_size(data: bytes) -> Size:
@@ -66,5 +85,7 @@ def _webp_size(data: bytes) -> Size:
     if data[12:16] == b"VP8L":
         (bits,) = struct.unpack_from("<I", data, 21)
         return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    if data[12:16] != b"VP8 ":
+        raise LookupError
     width, height = struct.unpack_from("<HH", data, 26)
     return width & 0x3FFF, height & 0x3FFF

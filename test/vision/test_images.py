@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from contextlib import suppress
 from types import SimpleNamespace
 
 import cv2
@@ -230,6 +231,29 @@ def test_images_that_claim_to_be_huge_are_refused_within_a_memory_cap(tmp_path):
     assert done.stdout.count("The image is 30000x30000; the limit is 64 megapixels") == 3, done.stderr
 
 
+def tiled_tiff(tile_px, width_type=4):
+    tags = {256: 16, 257: 16, 258: 8, 259: 32773, 262: 1, 277: 1, 322: tile_px, 323: tile_px, 324: 8, 325: 258}
+    entries = (struct.pack("<HHII", tag, width_type if tag == 256 else 4, 1, value) for tag, value in tags.items())
+    tile = (b"\x7f" + bytes(128)) * 2
+    return b"II*\0" + struct.pack("<I", 266) + tile + struct.pack("<H", len(tags)) + b"".join(entries) + bytes(4)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(PNG[:33] + struct.pack(">I", 2**30) + PNG[37:], id="a chunk of a gigabyte"),
+        pytest.param(PNG[:-12] + struct.pack(">I", 2**30) + PNG[-8:], id="an end of a gigabyte"),
+        pytest.param(b"RIFF\xff\0\0\0WEBP" + packed(PICTURE, ".webp")[20:], id="a WebP stream outside its chunk"),
+        pytest.param(tiled_tiff(16000), id="a tile of a gigabyte"),
+        pytest.param(tiled_tiff(16, width_type=16), id="a width that is stored elsewhere"),
+    ],
+)
+def test_an_image_that_may_hide_huge_parts_never_reaches_the_decoder(data):
+    assert decode_file(tiled_tiff(16)).shape == (16, 16, 3)
+    with pytest.raises(InputError, match="damaged"):
+        claimed_size(data)
+
+
 MILLIMETRES = np.uint16([[0, 0, 1000, 1001], [65535, 0, 300, 0]])
 METRES = np.float32([[np.nan, np.inf, 1.5, 0.25], [-np.inf, 0, 8, 2]])
 
@@ -275,6 +299,15 @@ def test_compressed_metres_are_stored_as_inverse_depth():
     inverse = np.uint16([[0, scale / 2 + offset, scale / 0.5 + offset]])
     data = struct.pack("<iff", 0, scale, offset) + packed(inverse, ".png")
     np.testing.assert_allclose(decode_depth(compressed("32FC1; compressedDepth png", data)), [[np.nan, 2, 0.5]])
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.integers(8, 200), st.binary(max_size=8))
+def test_damaged_rvl_gives_depth_or_an_input_error(position, junk):
+    data = rvl(PICTURE[:8, :8, 0].astype(np.uint16) % 5 * 999)
+    damaged = data[:position] + junk + data[position + len(junk) :] * bool(junk)
+    with suppress(InputError):
+        assert decode_depth(compressed("16UC1; compressedDepth rvl", bytes(12) + damaged)).shape == (8, 8)
 
 
 @pytest.mark.parametrize(
