@@ -64,12 +64,13 @@ def decode_image(message: Any, levels: Levels | None = None, stamp: float = 0.0)
 
     The frames of one camera share their `levels`, which keep a 16-bit picture steady over their stamps.
     """
-    return _to_bgr(_decode_compressed(message) if hasattr(message, "format") else _decode_raw(message), levels, stamp)
+    pixels, conversion = _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+    return _to_bgr(pixels, conversion, levels, stamp)
 
 
 def decode_file(data: bytes, levels: Levels | None = None, stamp: float = 0.0) -> Image:
     """The picture in an image file's bytes, turned as its EXIF data says."""
-    return _to_bgr(_decompress(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR), levels, stamp)
+    return _to_bgr(_decompress(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR), None, levels, stamp)
 
 
 def decode_depth(message: Any) -> Image:
@@ -82,18 +83,17 @@ def decode_depth(message: Any) -> Image:
     return depth.astype(np.float32) if element == "f8" else depth
 
 
-def _decode_raw(message: Any) -> Image:
-    """Grey or BGR, in 8 or 16 bits."""
+def _decode_raw(message: Any) -> tuple[Image, int | None]:
+    """The pixels, and the conversion of their colours to BGR."""
     encoding = message.encoding.lower()
     if encoding in _PLANAR:
-        return _decode_planar(message, encoding)
+        return _planes(message), _PLANAR[encoding]
     if encoding not in _ENCODINGS:
         raise unknown_name("image encoding", message.encoding, [*_ENCODINGS, *_PLANAR])
     element, channels, conversion = _ENCODINGS[encoding]
     if channels == 2:
         _check_even(message, message.width)
-    pixels = _view(message, element, channels, message.height, message.step)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    return _view(message, element, channels, message.height, message.step), conversion
 
 
 def _view(message: Any, element: str, channels: int, rows: int, step: int) -> Image:
@@ -111,14 +111,14 @@ def _view(message: Any, element: str, channels: int, rows: int, step: int) -> Im
     return pixels[..., 0] if channels == 1 else pixels
 
 
-def _decode_planar(message: Any, encoding: str) -> Image:
+def _planes(message: Any) -> Image:
     """A plane of brightness, then one of colour pairs."""
     width, height, step = message.width, message.height, message.step
     _check_even(message, width, height)
     rows = 3 * height // 2
     if len(message.data) == step * height >= width * rows > 0:  # some drivers count both planes in the step
         step = len(message.data) // rows
-    return cv2.cvtColor(_view(message, "u1", 1, rows, step), _PLANAR[encoding])
+    return _view(message, "u1", 1, rows, step)
 
 
 def _check_even(message: Any, *lengths: int) -> None:
@@ -126,11 +126,13 @@ def _check_even(message: Any, *lengths: int) -> None:
         raise InputError(f"A {message.encoding} image cannot have the odd size {message.width}x{message.height}")
 
 
-def _to_bgr(pixels: Image, levels: Levels | None, stamp: float) -> Image:
+def _to_bgr(pixels: Image, conversion: int | None, levels: Levels | None, stamp: float) -> Image:
     if pixels.dtype == np.uint16:
-        pixels = (levels or Levels()).to_bytes(pixels, stamp)
+        pixels = (levels or Levels()).to_bytes(pixels, stamp, is_mosaic=conversion in _BAYER.values())
     elif pixels.dtype != np.uint8:
         raise InputError(f"The compressed image holds {pixels.dtype} values, not 8 or 16 bits a channel")
+    if conversion is not None:
+        return cv2.cvtColor(pixels, conversion)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
 
 
@@ -142,7 +144,7 @@ def _decompress(data: bytes, flags: int) -> Image:
     return pixels
 
 
-def _decode_compressed(message: Any) -> Image:
+def _decode_compressed(message: Any) -> tuple[Image, int | None]:
     # image_transport writes "<original encoding>; <codec> compressed <encoding inside>".
     words = re.findall(r"\w+", message.format.lower()) or [""]
     if "compresseddepth" in words:
@@ -151,12 +153,9 @@ def _decode_compressed(message: Any) -> Image:
     pixels = _decompress(bytes(message.data), flags)
     # With nothing named inside, the pixels were stored as they came: TIFF always does, and so do Bayer mosaics.
     inside = "" if "compressed" not in words else words[0] if words[-1] == "compressed" else words[-1]
-    if pixels.dtype in (np.uint8, np.uint16):
-        if pixels.ndim == 2 and inside.startswith("bayer_") and inside in _ENCODINGS:
-            return cv2.cvtColor(pixels, _BAYER[inside[6:10]])
-        if pixels.ndim == 3 and inside.startswith("rgb"):
-            return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return pixels
+    if pixels.ndim == 2 and inside.startswith("bayer_") and inside in _ENCODINGS:
+        return pixels, _ENCODINGS[inside][2]
+    return pixels, cv2.COLOR_RGB2BGR if pixels.ndim == 3 and inside.startswith("rgb") else None
 
 
 def _decode_compressed_depth(message: Any) -> Image:

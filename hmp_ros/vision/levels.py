@@ -14,7 +14,7 @@ _UNSTAMPED_STEP_S = 1 / 30
 # The full scale for each brightest value, both in bits. A picture that fills half of 8, 10, 12, 14 or 16 bits is taken
 # to have those. In between, the scale rises evenly, with no jump.
 _TOP_BITS, _SCALE_BITS = range(8, 16), (8, 10, 10, 12, 12, 14, 14, 16)
-# A thermal picture has no black. As its bulk's low end nears the high end by these shares, its band is stretched.
+# A thermal picture has no black. Its band is stretched as its darkest part rises through these shares of its bulk.
 _THERMAL_SHARES = (0.7, 0.8)
 _BAND_BYTES = (24, 216)  # what is colder or hotter than the band shares the rest
 _LEAST_BAND = 64  # so that a blank wall's noise is not stretched to full contrast
@@ -29,17 +29,18 @@ class Levels:
         self._stamp = self._top_bits = self._last_bits = self._stretch = 0.0
         self._band: Floats = np.zeros(2)
 
-    def to_bytes(self, pixels: Image, stamp: float) -> Image:
-        """`pixels` are uint16, in one channel or three. `stamp` is in seconds."""
+    def to_bytes(self, pixels: Image, stamp: float, is_mosaic: bool = False) -> Image:
+        """`pixels` are uint16, grey, in colour or a Bayer mosaic. `stamp` is in seconds."""
         step_s = stamp - self._stamp if stamp > self._stamp else _UNSTAMPED_STEP_S
         if pixels.shape != self._shape:
             step_s = math.inf
         self._shape, self._stamp = pixels.shape, stamp
-        values = _scene_values(pixels)
+        values = _scene_values(pixels, is_mosaic)
+        is_grey = pixels.ndim == 2 and not is_mosaic
         full_scale = self._follow_top(values, step_s)
-        if pixels.ndim == 2:
+        if is_grey:
             self._follow_band(values, step_s)
-        if pixels.ndim == 3 or self._stretch < 0.01:
+        if not is_grey or self._stretch < 0.01:
             return cv2.convertScaleAbs(pixels, alpha=256 / full_scale, beta=-0.499)  # rounds down, as a shift does
         low, high = self._band
         knots = np.array([-1, low, high, max(full_scale, high + 1)])
@@ -56,27 +57,32 @@ class Levels:
         return float(2 ** np.interp(max(self._top_bits, bulk_bits), _TOP_BITS, _SCALE_BITS))
 
     def _follow_band(self, values: Image, step_s: float) -> None:
-        bulk_low, bulk_high = _quantile(values, 0.02), _quantile(values, 0.75)
-        if bulk_low == bulk_high:  # a simulated backdrop has no detail to bring out
-            bulk_low, bulk_high = float(values[0]), float(values[-1])
-        # People are a little warmer than the bulk. A stove is much warmer, and must not take the contrast from them.
+        darkest, bulk_low, bulk_high = (_quantile(values, share) for share in (0.02, 0.4, 0.75))
+        if darkest == bulk_high:  # a simulated backdrop has no detail to bring out
+            darkest, bulk_low, bulk_high = float(values[0]), float(values[0]), float(values[-1])
+        # People differ a little from the bulk. A stove or the sky differs much, and must not take their contrast.
         reach = max(4 * (bulk_high - bulk_low), 0.05 * bulk_high)
         near = values[(values >= bulk_low - reach) & (values <= bulk_high + reach)]
         low, high = _quantile(near, 0.001), _quantile(near, 0.999)
         margin = max(_LEAST_BAND - (high - low), 0) / 2
         band = np.array([max(low - margin, 0), high + margin])
-        stretch = float(np.interp(bulk_low / bulk_high, _THERMAL_SHARES, (0, 1))) if bulk_high > bulk_low else 0.0
+        stretch = float(np.interp(darkest / bulk_high, _THERMAL_SHARES, (0, 1))) if bulk_high > darkest else 0.0
         kept_low, kept_high = self._band
-        still_fits = kept_low <= _quantile(values, 0.1) and bulk_high <= kept_high < kept_low + 4 * np.ptp(band)
+        still_fits = kept_low <= _quantile(near, 0.1) and bulk_high <= kept_high < kept_low + 4 * np.ptp(band)
         share = _settled(step_s) if still_fits else 1.0  # a recalibration moves all values at once
         self._band += share * (band - self._band)
         self._stretch += share * (stretch - self._stretch)
 
 
-def _scene_values(pixels: Image) -> Image:
+def _scene_values(pixels: Image, is_mosaic: bool) -> Image:
     """A sorted sample, without stuck pixels and lines, and without the zeros that rectification leaves."""
-    stride = max(max(pixels.shape[:2]) // _SAMPLES_A_SIDE, 1 if pixels.ndim == 2 else 3)  # demosaicing smears by 3
-    sample = cv2.medianBlur(np.ascontiguousarray(pixels[::stride, ::stride]), 3)
+    stride = max(max(pixels.shape[:2]) // _SAMPLES_A_SIDE, 1)
+    sample = pixels[::stride, ::stride, :3] if pixels.ndim == 3 else pixels[::stride, ::stride]  # without alpha
+    if is_mosaic and min(pixels.shape) > 1:  # each colour by itself
+        stride += stride % 2
+        cells = np.lib.stride_tricks.sliding_window_view(pixels, (2, 2))[::stride, ::stride]
+        sample = cells.reshape(*cells.shape[:2], 4)
+    sample = cv2.medianBlur(np.ascontiguousarray(sample), 3)
     if min(sample.shape[:2]) > 2:
         sample = sample[1:-1, 1:-1]  # the median keeps a line along the edge
     return np.sort(sample[sample > 0] if sample.any() else sample.ravel(), kind="stable")

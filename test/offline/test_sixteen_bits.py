@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -27,7 +28,15 @@ def as_bag(path):
     return scene.write_bag(path, [("/image/compressed", scene.time_s(n), each) for n, each in enumerate(pictures)])
 
 
-@pytest.mark.parametrize("write", [as_folder, as_bag])
+def as_video(path):
+    with av.open(str(path := path.with_suffix(".mkv")), "w") as container:
+        stream = container.add_stream("ffv1", scene.RATE_HZ, width=scene.WIDTH, height=scene.HEIGHT, pix_fmt="gray16le")
+        for frame in *(av.VideoFrame.from_ndarray(each, "gray16le") for each in FRAMES), None:
+            container.mux(stream.encode(frame))
+    return path
+
+
+@pytest.mark.parametrize("write", [as_folder, as_bag, as_video])
 def test_a_dim_frame_is_not_taken_for_fewer_bits(write, tmp_path):
     with closing(open_recording(Source(write(tmp_path / "night")), Config())) as recording:
         np.testing.assert_array_equal([frame.image[..., 0] for frame in recording.frames()], [GREY, GREY // 8])

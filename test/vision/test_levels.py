@@ -46,7 +46,7 @@ def test_stuck_pixels_and_lines_change_only_themselves(street, grey, encoding, s
     values = 4 * (street.astype(int) if encoding == "bgr16" else grey)
     clean, spoilt = (decode_image(message(each, encoding)) for each in (values, marked(values, 65535, stuck)))
     assert (clean != spoilt).mean() < 0.01
-    assert spoilt[stuck].max() == 255
+    assert (spoilt >= clean).all()
 
 
 @pytest.mark.parametrize("edge", [256, 1024, 4096, 16384])
@@ -94,6 +94,17 @@ def test_people_are_found_in_a_narrow_band(nano, grey, kind):
     config = settings(detector=nano["detector.model"])
     result = Pipeline(config, Models.load(config)).process(Frame(0, decode_image(message(THERMAL[kind](grey)))))
     assert (result.detections.scores > 0.5).sum() >= 5
+
+
+@pytest.mark.parametrize("kind", THERMAL)
+def test_a_narrow_band_keeps_its_contrast(grey, kind):
+    middle = np.s_[100:300, 100:]
+    assert shown([THERMAL[kind](grey)])[0][middle].std() > 0.7 * grey[middle].std()
+
+
+def test_a_red_scene_is_not_overexposed_in_a_mosaic():
+    mosaic = np.tile([[4000, 300], [300, 200]], (24, 32))
+    assert decode_image(message(mosaic, "bayer_rggb16"))[9, 9].tolist() == [12, 18, 250]
 
 
 def test_a_thermal_picture_stays_as_it_is_through_a_hot_object_and_a_recalibration(grey):

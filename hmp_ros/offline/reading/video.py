@@ -16,6 +16,7 @@ from hmp_ros.offline.reading.recording import Pictured, RecordedFrame, Recording
 from hmp_ros.offline.reading.source import ASSUMED_RATE_HZ, Source
 from hmp_ros.vision.arrays import Image
 from hmp_ros.vision.images import MAX_PIXELS, check_size
+from hmp_ros.vision.levels import Levels
 
 log = logging.getLogger(__name__)
 # Cameras write tags that are not UTF-8. PyAV 19 takes those unasked, and dropped the argument.
@@ -60,7 +61,7 @@ class Video(Recording):
 
     def frames(self, pictured: Pictured = None) -> Iterator[RecordedFrame]:
         assert self.rate_hz
-        converter, number, stamp = VideoReformatter(), 0, 0.0
+        converter, levels, number, stamp = VideoReformatter(), Levels(), 0, 0.0
         for number, frame in enumerate(self._every_frame(), 1):
             if isinstance(frame, InputError):
                 self.skip(number, frame)
@@ -74,7 +75,11 @@ class Video(Recording):
             image: Image | None = None
             if pictured is None or number in pictured:
                 size = self._stretched(frame.width, frame.height)
-                image = _as_shown(converter.reformat(frame, *size, format="bgr24").to_ndarray(), self._matrix)
+                if frame.format.name.startswith("gray16"):  # as thermal cameras are recorded
+                    grey = levels.to_bytes(converter.reformat(frame, *size, format="gray16le").to_ndarray(), stamp)
+                    image = _as_shown(np.dstack([grey] * 3), self._matrix)
+                else:
+                    image = _as_shown(converter.reformat(frame, *size, format="bgr24").to_ndarray(), self._matrix)
             yield RecordedFrame(round(stamp, 9), image, number=number)  # whole nanoseconds, as in a message
         if self.length and number < self.length - 1:
             log.warning("%s ends after %d of the %d frames that it announces", self._path, number, self.length)
