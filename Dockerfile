@@ -20,11 +20,11 @@ ENTRYPOINT ["/bin/bash", "-c", "source /ws/install/setup.bash && exec \"$@\"", "
 
 FROM built AS test
 ENV PATH=/ws/install/hmp_ros/lib/hmp_ros:$PATH
-WORKDIR /ws/src/hmp_ros
+# The `pytest` command may be the system's, which does not see the venv.
 # hadolint ignore=SC1091
-RUN pip install "pytest>=7,<8" \
+RUN python -m pip install "pytest>=7,<8" hypothesis \
     && . /ws/install/setup.bash \
-    && pytest test/node test/world
+    && python -m pytest src/hmp_ros/test/{node,world,vision/test_images.py}
 
 FROM built
 CMD ["ros2", "launch", "hmp_ros", "tracker.launch.py"]
