@@ -1,5 +1,6 @@
 import array
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -111,7 +112,8 @@ def test_data_may_be_any_buffer(holder):
 
 
 def test_cv_bridge_gives_the_same_pictures():
-    if subprocess.run(["env", "-i", SYSTEM_PYTHON, "-c", "import cv_bridge"], capture_output=True).returncode:
+    env = os.environ if "ROS_DISTRO" in os.environ else {}  # the ROS wheels would hide Debian's packages
+    if subprocess.run([SYSTEM_PYTHON, "-c", "import cv_bridge"], env=env, capture_output=True).returncode:
         pytest.skip("needs the system's python3-cv-bridge")
     known = ("bgr8", "rgb8", "bgra8", "rgba8", "bgr16", "mono8", "yuv422", "bayer_rggb8", "bayer_bggr8", "bayer_gbrg8")
     messages = [raw(pixels, encoding) for encoding, pixels, _ in RAW if encoding in known]
@@ -121,7 +123,7 @@ def test_cv_bridge_gives_the_same_pictures():
         "print([cv_bridge.CvBridge().imgmsg_to_cv2(m, 'bgr8').tolist() for m in messages])"
     )
     request = json.dumps([vars(message) | {"data": list(message.data)} for message in messages])
-    answer = subprocess.run([SYSTEM_PYTHON, "-c", script], input=request, env={}, text=True, capture_output=True)
+    answer = subprocess.run([SYSTEM_PYTHON, "-c", script], input=request, env=env, text=True, capture_output=True)
     assert answer.returncode == 0, answer.stderr
     for message, expected in zip(messages, json.loads(answer.stdout), strict=True):
         assert_shows(decode_image(message), np.array(expected), 1)
