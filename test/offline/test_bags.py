@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from offline import scene
 
 from hmp_ros.messages.tracks import image_message
 from hmp_ros.messages.types import IMAGE, make_header
+from hmp_ros.offline.reading.salvage import scan
 
 EVERY_FRAME = list(range(1, scene.LENGTH + 1))
 
@@ -167,6 +169,38 @@ def test_ros1_bags_whole_and_unfinished(track, sequence, expected, tmp_path, com
     content[index : index + 8] = content[size : size + 8] = bytes(8)  # the recorder fills these in when it closes
     (active := tmp_path / "old.bag.active").write_bytes(content)
     assert_a_start_of(expected, track(active, "--detections", sequence / "det/det.txt"), at_least=8)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"#ROSBAG V2.0\n\xff\xff\xff\xffop=\x03",
+        b"\x89MCAP0\r\n\x05" + b"\xff" * 20,
+        b"SQLite format 3\0" + b"\xff" * 200,
+    ],
+    ids=["ros1", "mcap", "sqlite3"],
+)
+def test_a_damaged_length_takes_no_memory(tmp_path, content):
+    (tmp_path / "bag").write_bytes(content)
+    tracemalloc.start()
+    try:
+        assert list(scan(tmp_path / "bag")) == []
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_rows_of_the_wrong_kind_are_passed_over(hmp, tmp_path):
+    file = only_file(scene.write_bag(tmp_path / "bag", scene.messages(), "SQLITE3"))
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript("UPDATE topics SET name = x'41' WHERE id = 1; UPDATE messages SET data = 5 WHERE id = 4")
+    assert "19 frames" in hmp("track", file, "--out", "r.txt").log
+
+
+def test_a_message_definition_that_lacks_a_field_is_named(hmp, bag, tmp_path):
+    file = rewritten(bag, tmp_path / "odd.mcap", use_chunking=False)
+    file.write_bytes(file.read_bytes().replace(b"string encoding", b"string encodinx"))
+    assert "Image has no field 'encoding'" in hmp("track", file, "--embedder", "none", "--out", "r.txt", status=2).log
 
 
 def test_other_encodings_and_padded_rows(track, expected, tmp_path):

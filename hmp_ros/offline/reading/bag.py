@@ -83,6 +83,12 @@ def _types_of(channel: Channel) -> Typestore:
         return typestore()
     store = get_typestore(Stores.EMPTY)
     store.register(get_types_from_msg(channel.definition, channel.type))
+    for name, (_, fields) in store.fielddefs.items():
+        # ROS 1's CameraInfo spells its matrices in capitals.
+        theirs = {field.lower() if name.endswith("/CameraInfo") else field for field, _ in fields}
+        ours = [] if name.startswith("hmp_ros/") else typestore().fielddefs.get(name, ([], []))[1]
+        for field in (field for field, _ in ours if field not in theirs):
+            raise InputError(f"the bag's {name} has no field '{field}'")
     return store
 
 
@@ -131,6 +137,8 @@ def _indexed_reader(path: Path, is_ros1: bool, stack: ExitStack) -> rosbag1.Read
     try:
         reader: Any = stack.enter_context(rosbag1.Reader(path) if is_ros1 else rosbag2.Reader(path))
     except Exception:  # a cut file fails in many ways, and `scan` names the cause if it is no bag at all
+        return None
+    if not all(isinstance(text, str) for connection in reader.connections for text in _channel(connection)):
         return None
     if path.suffix == ".mcap":
         chunks = reader.storage.chunks

@@ -89,8 +89,8 @@ def _mcap_records(
 ) -> Iterator[Record]:
     while file.tell() != end:
         kind, size = _unpack(file, "<BQ")
-        if not kind:
-            raise EOFError  # the file system kept the length and lost the content
+        if not kind or (kind == _MCAP_CHUNK and end is not None):
+            raise EOFError  # the file system kept the length and lost the content, or a chunk holds a chunk
         if kind == _MCAP_CHUNK:
             _take(file, 28)
             compression, (size,) = _sized(file).decode(), _unpack(file, "<Q")
@@ -110,17 +110,25 @@ def _mcap_records(
             yield Record(channels[key], recorded_ns, body.read())
 
 
+def _ros1_header(file: BinaryIO) -> Header:
+    """rosbags would ask for as much memory as a damaged length says."""
+    fields = _sized(file)
+    return Header.read(BytesIO(struct.pack("<I", len(fields)) + fields))
+
+
 def _ros1_records(file: BinaryIO, channels: dict[int, Channel], end: int | None = None) -> Iterator[Record]:
     while file.tell() != end:
-        header = Header.read(file)
+        header = _ros1_header(file)
         kind = header.get_uint8("op")
+        if kind == RecordType.CHUNK and end is not None:
+            raise EOFError
         if kind == RecordType.CHUNK:
             compression, (size,) = header.get_string("compression"), _unpack(file, "<I")
             if compression != "none":  # an open chunk has no size yet, and runs to the end of the file
                 chunk, length = _inflated(file, size or MAX_RECORD_BYTES, compression)
                 yield from _ros1_records(chunk, channels, length)
         elif kind == RecordType.CONNECTION:
-            details = Header.read(file)
+            details = _ros1_header(file)
             name, definition = normalize_msgtype(details.get_string("type")), details.get_string("message_definition")
             channels[header.get_uint32("conn")] = Channel(header.get_string("topic"), name, definition)
         elif kind == RecordType.MSGDATA:
@@ -132,12 +140,19 @@ def _ros1_records(file: BinaryIO, channels: dict[int, Channel], end: int | None 
 def _sqlite_records(path: Path) -> Iterator[Record]:
     # `immutable` would hide the messages that are still in the write-ahead log.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)) as database:
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)
+    with closing(database), suppress(MemoryError):  # which is what SQLite makes of a row with a damaged length
         database.execute("PRAGMA writable_schema=ON")  # opens a file that is shorter than its header says
-        topics = database.execute("SELECT id, name, type FROM topics")
+        if database.execute("SELECT 1 FROM sqlite_master WHERE type = 'view'").fetchone():
+            return  # no recorder writes one, and it could compute for ever
+        topics = database.execute("SELECT id, name, type FROM topics WHERE typeof(name) || typeof(type) = 'texttext'")
         channels = {key: Channel(topic, name, "") for key, topic, name in topics}
         # One row at a time: a cursor reads ahead, and would lose the last whole row to the error on the next.
-        query, row = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1", (-1,)
-        while found := database.execute(query, row).fetchone():
-            row = found[:1]
-            yield Record(channels[found[1]], *found[2:])
+        query, last = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1", -1
+        while found := database.execute(query, (last,)).fetchone():
+            key, topic, recorded_ns, data = found
+            if not isinstance(key, int) or key <= last:
+                return  # a damaged tree may lead back to an earlier row
+            last = key
+            if topic in channels and isinstance(recorded_ns, int) and isinstance(data, bytes):
+                yield Record(channels[topic], recorded_ns, data)
