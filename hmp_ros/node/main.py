@@ -10,6 +10,7 @@ from typing import Any
 from hmp_ros.errors import InputError
 
 EXIT_BAD_INPUT = 2
+_INTERRUPT_AFTER_S = 1  # a configure transition may be downloading models
 
 
 class _RosLogHandler(logging.Handler):
@@ -28,18 +29,30 @@ class _RosLogHandler(logging.Handler):
             self.logger.info(text)
 
 
-def _interrupt_once(*_: object) -> None:
-    # Under ros2 launch, Ctrl-C arrives twice: from the terminal and from launch.
-    _on_stop_signals(signal.SIG_IGN)
-    raise KeyboardInterrupt
+class _StopRequest:
+    """Ctrl-C or SIGTERM. It lets a callback end first: an interrupt inside rclpy's conversions becomes a crash."""
+
+    def __init__(self) -> None:
+        self.made = False
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        self._handle_with(self._note)
+
+    def withdraw_interrupt(self) -> None:
+        self._handle_with(signal.SIG_IGN)
+        signal.alarm(0)
+
+    def _note(self, *_: object) -> None:
+        self._handle_with(signal.SIG_IGN)  # under ros2 launch, Ctrl-C comes from the terminal and from launch
+        self.made = True
+        signal.alarm(_INTERRUPT_AFTER_S)
+
+    @staticmethod
+    def _handle_with(handler: Any) -> None:
+        signal.signal(signal.SIGINT, handler)
+        signal.signal(signal.SIGTERM, handler)
 
 
-def _on_stop_signals(handler: Any) -> None:
-    signal.signal(signal.SIGINT, handler)
-    signal.signal(signal.SIGTERM, handler)
-
-
-def _run() -> int:
+def _run(stop: _StopRequest) -> int:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -67,22 +80,22 @@ def _run() -> int:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         node.start()
-        executor.spin()
+        while not stop.made:
+            executor.spin_once()
         return 0
     except InputError as error:
         log.error("%s", error)
         return EXIT_BAD_INPUT
     finally:
-        _on_stop_signals(signal.SIG_IGN)
+        stop.withdraw_interrupt()
         if node:
             node.close()
         rclpy.shutdown()
 
 
 def main() -> int:
-    _on_stop_signals(_interrupt_once)
     try:
-        status = _run()
+        status = _run(_StopRequest())
     except KeyboardInterrupt:
         status = 0
     if any(thread.name in ("hmp-loader", "hmp-worker") for thread in threading.enumerate()):

@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import pytest
 from lifecycle_msgs.msg import Transition
@@ -55,3 +56,14 @@ def test_a_signal_in_the_middle_of_work_exits_cleanly(ros, stop):
     assert node.wait(60) == 0
     assert "Traceback" not in node.log
     assert "ERROR" not in node.log
+
+
+def test_ctrl_c_inside_a_callback_lets_it_end(ros):
+    interrupted = (
+        "import signal, sys; from hmp_ros.node import main, rig\n"
+        "def tick(_): signal.raise_signal(signal.SIGINT); print('to its end', flush=True)\n"
+        "rig.Rig.tick = tick; sys.exit(main.main())"
+    )
+    node = ros.start(wait=False, command=[sys.executable, "-c", interrupted])
+    ros.wait_for(lambda: node.poll() is not None)
+    assert (node.returncode, "to its end" in node.log) == (0, True)
