@@ -47,6 +47,10 @@ _STATE = np.dtype(
 class WorldTracker:
     """Places one camera's tracks, and filters them in `world.frame` or, without one, in the optical frame."""
 
+    _state: NDArray[np.void]
+    _trail_s: float
+    _size_check: SizeCheck
+
     def __init__(self, config: Config | None = None) -> None:
         config = config or Config()
         self._settings, self._start_score = config.world, config.tracker.start_score
