@@ -56,3 +56,16 @@ def test_a_large_moving_object_is_not_taken_for_the_camera(view, width, detected
     before[:, :width] = after[:, 30 : 30 + width] = noise(0)[:, :width]
     warp = estimate(before, after, boxes=np.array([[0, 0, width, 720]]) if detected else NO_BOXES)
     assert warp is None or np.abs((warp - np.eye(2, 3)) @ CORNERS).max() < 2
+
+
+def test_a_bus_that_passes_a_standing_camera_is_not_taken_for_a_pan(view):
+    frames = [np.hstack([noise(0)[:, 1280 - front :], view[:, front:]]) for front in range(0, 1080, 40)]
+    np.testing.assert_array_equal(estimate(view, *frames), np.eye(2, 3))
+
+
+@pytest.mark.parametrize("shifts", [(0, 0, 20, 40), (0, 0, 0.3, 1, 2.5, 5, 9, 15, 25, 45)])
+def test_a_pan_is_seen_though_the_robots_body_stays_in_view(view, shifts):
+    frames = [moved(view, np.array([[1.0, 0, shift], [0, 1, 0]])) for shift in shifts]
+    for frame in frames:
+        frame[580:] = noise(0)[580:]
+    assert estimate(*frames)[0] @ (640, 300, 1) - 640 == pytest.approx(20, abs=7)
