@@ -1,5 +1,6 @@
 """Speed and memory of replay and scoring: ./dev run python bench/replay.py [scoring] [reading] [memory]"""
 
+import os
 import subprocess
 import sys
 import time
@@ -39,9 +40,10 @@ trackeval.Evaluator(plain | {"LOG_ON_ERROR": None}).evaluate([dataset], metrics)
 
 
 def seconds(*command):
-    start = time.perf_counter()
+    """Processor time, which other work on the machine changes least."""
+    start = sum(os.times()[2:4])
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
-    return time.perf_counter() - start
+    return sum(os.times()[2:4]) - start
 
 
 def scoring(folder):
