@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from time import perf_counter
 from typing import cast
 from uuid import NAMESPACE_OID, uuid5
@@ -31,6 +32,7 @@ from hmp_ros.tracking import IdSource
 log = logging.getLogger(__name__)
 _FRAMES_AHEAD = 4
 _MOST_PROBLEMS = 20
+_MOST_REFUSED_AT_START = 30  # then the cause is a model or a setting, and not the frames
 _loaded = threading.local()  # a worker keeps its models from one recording to the next
 
 
@@ -53,6 +55,7 @@ def pipeline_for(recording: Recording, config: Config) -> Pipeline:
 def results_of(recording: Recording, pipeline: Pipeline, show_progress: bool) -> Iterator[Iterator[FrameResult]]:
     """Decoding runs a few frames ahead, on a thread of its own."""
     frames, reader = recording.frames(), ThreadPoolExecutor(1, "hmp-read")
+    has_worked, refusals = False, count(1)
 
     def read_ahead() -> Iterator[RecordedFrame]:
         ahead = deque(reader.submit(next, frames, None) for _ in range(_FRAMES_AHEAD))
@@ -62,12 +65,21 @@ def results_of(recording: Recording, pipeline: Pipeline, show_progress: bool) ->
             yield frame
 
     def skip(frame: Frame, error: InputError) -> None:
+        if not has_worked and next(refusals) == _MOST_REFUSED_AT_START:
+            raise error
         recording.skip(cast(RecordedFrame, frame).number, error)
+
+    def results() -> Iterator[FrameResult]:
+        nonlocal has_worked
+        with closing(pipeline.stream(read_ahead(), skip)) as stream:  # type: ignore[type-var]
+            for result in stream:
+                has_worked = True
+                yield result
 
     with ExitStack() as stack:
         bar = stack.enter_context(progress_bar(recording.source.name, recording.length, "frames", show_progress))
         stack.callback(reader.shutdown, cancel_futures=True)
-        yield stack.enter_context(closing(pipeline.stream(read_ahead(), skip)))  # type: ignore[type-var]
+        yield stack.enter_context(closing(results()))  # type: ignore[type-var]
 
 
 @dataclass

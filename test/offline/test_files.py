@@ -4,6 +4,7 @@ import shutil
 import struct
 import zlib
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import pytest
@@ -167,6 +168,13 @@ def test_a_frame_with_too_many_detections_is_skipped(hmp, sequence, tmp_path):
     assert f"limit of {MAX_DETECTIONS}" in log
     assert "19 frames, 1 broken and skipped, 2 IDs" in log
     assert scene.frames_of(Path("r.txt").read_text()) == [1, 2, 3, *range(5, 21)]
+
+
+def test_a_run_whose_every_frame_is_refused_ends_early_with_the_cause(hmp, monkeypatch):
+    monkeypatch.setattr("hmp_ros.pipeline.check_image", refuse := Mock(side_effect=InputError("no engine")))
+    scene.write_sequence(Path("walk"), 60)
+    assert "no engine" in hmp("track", "walk", "--detections", "--embedder", "none", "--out", "r.txt", status=2).error
+    assert refuse.call_count == 30
 
 
 def test_a_frame_that_the_detector_cannot_take_is_skipped(hmp, shared):

@@ -63,6 +63,7 @@ def test_the_video_shows_the_tracks_at_their_times(hmp, sequence, name):
     with av.open(name) as video:
         frames = list(video.decode(video=0))
     assert np.diff(sorted(frame.time for frame in frames)) == pytest.approx([1 / scene.RATE_HZ] * (scene.LENGTH - 1))
+    assert frames[0].time == 0 or name.endswith(".avi")  # which has no times of its own
     change = np.abs(frames[0].to_ndarray(format="bgr24").astype(int) - scene.image(0)).max(axis=2)
     assert change[48, 12:28].mean() > 40  # the lower edge of a box
     assert change[55:65, 50:100].mean() < 10

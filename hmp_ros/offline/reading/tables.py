@@ -106,7 +106,9 @@ def _rows(path: Path, lines: list[str], layout: _Layout) -> Rows:
     is_first = True
     for cells in reader:
         line = layout.start + reader.line_num
-        if "".join(cells).strip() and not _COMMENT.match(cells[0]) and cells != layout.header:
+        if len(cells) == right and not left and not is_first and cells[0].isdigit():  # the usual row, for speed
+            yield line, pick(cells)
+        elif "".join(cells).strip() and not _COMMENT.match(cells[0]) and cells != layout.header:
             if is_first and layout.header and "".join(cells[right:]).strip():  # it names only the first columns
                 last, right = len(cells) - 1, len(cells)
             is_first = False

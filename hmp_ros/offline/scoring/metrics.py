@@ -119,7 +119,8 @@ def count(comparison: Comparison, metrics: Sequence[str] = tuple(FAMILIES)) -> C
 def combined(sequences: Sequence[Counts]) -> dict[str, float]:
     """Scores in percent, and the number of switches, over these sequences together."""
     totals: Counts = {name: sum(counts[name] for counts in sequences) for name in sequences[0]}
-    boxes, shares = totals["labelled"] + totals["found"], {}
+    boxes = totals["labelled"] + totals["found"]
+    shares: dict[str, Any] = {}
     if "hota_matches" in totals:
         detection = totals["hota_matches"] / np.maximum(1, boxes - totals["hota_matches"])
         association = totals["association"] / np.maximum(1, totals["hota_matches"])

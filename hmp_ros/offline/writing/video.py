@@ -17,7 +17,7 @@ from hmp_ros.vision.drawing import draw_tracks
 
 _TICK_S = Fraction(1, 90_000)
 # An MP4 is written in fragments and made a plain one at the end, or a full disk would leave nothing that plays.
-_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
+_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
 _LONGEST_PAUSE_S = 10.0  # a clock that was set during the recording would otherwise freeze the picture for years
 
 
