@@ -1,6 +1,6 @@
 """Arrays in, tracks out."""
 
-from hmp_ros.tracking.ids import IdSource
+from hmp_ros.tracking.identity.ids import IdSource
 from hmp_ros.tracking.inputs import MAX_DETECTIONS
 from hmp_ros.tracking.tracker import Tracker, compile_kernels
 from hmp_ros.tracking.tracks import Tracks, TrackState

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hmp_ros.tracking.boxes import share_in_view
 from hmp_ros.tracking.compiled import compiled
+from hmp_ros.tracking.motion.boxes import share_in_view
 from hmp_ros.tracking.numerics import normalise
 from hmp_ros.tracking.state import HEIGHT, NONE, WIDTH, Floats, Indices, Scene, Settings, Table, Vectors, X, Y
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion import RATE, VALUE, VALUE_VARIANCE
+from hmp_ros.tracking.motion.kalman import RATE, VALUE, VALUE_VARIANCE
 from hmp_ros.tracking.state import ACTIVE, NONE, WIDTH, Floats, Indices, Scene, Settings, Table
 from hmp_ros.tracking.tracks import TrackState
 

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from hmp_ros.tracking.association import associate, weigh_pairs
-from hmp_ros.tracking.calibration import compare_strangers, derive_scale
-from hmp_ros.tracking.candidates import choose_embeddings, find_pairs, update_probabilities
+from hmp_ros.tracking.appearance.calibration import compare_strangers, derive_scale
+from hmp_ros.tracking.appearance.occlusion import measure_occlusion
+from hmp_ros.tracking.association.candidates import choose_embeddings, find_pairs, update_probabilities
+from hmp_ros.tracking.association.stages import associate, weigh_pairs
 from hmp_ros.tracking.compiled import kernel
 from hmp_ros.tracking.detections import attach_embeddings, load_detections
-from hmp_ros.tracking.lifecycle import age_tracks, predict_tracks, restart_motion, warp_tracks
-from hmp_ros.tracking.motion import is_camera_move, set_box_noises
-from hmp_ros.tracking.occlusion import measure_occlusion
+from hmp_ros.tracking.identity.revival import settle_newcomers
+from hmp_ros.tracking.motion.kalman import is_camera_move, set_box_noises
 from hmp_ros.tracking.report import Columns, columns_of, give_ids
-from hmp_ros.tracking.revival import settle_newcomers
-from hmp_ros.tracking.sightings import start_tracks, update_matched
 from hmp_ros.tracking.state import Floats, Indices, Table, Vectors
+from hmp_ros.tracking.tracklets.lifecycle import age_tracks, predict_tracks, restart_motion, warp_tracks
+from hmp_ros.tracking.tracklets.sightings import start_tracks, update_matched
 
 PARALLAX = 0.07
 

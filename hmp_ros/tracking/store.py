@@ -3,7 +3,7 @@
 import numpy as np
 
 from hmp_ros.config.tracking import MemoryConfig
-from hmp_ros.tracking.candidates import PAIRS_PER_TRACK
+from hmp_ros.tracking.association.candidates import PAIRS_PER_TRACK
 from hmp_ros.tracking.state import NONE, Detection, Pair, Scene, Track, Vectors, table
 
 

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 from hmp_ros.config import Config
 from hmp_ros.tracking import inputs, steps
 from hmp_ros.tracking.clock import Clock
-from hmp_ros.tracking.guidance import Guidance
-from hmp_ros.tracking.ids import IdSource
+from hmp_ros.tracking.identity.ids import IdSource
+from hmp_ros.tracking.papers.guidance import Guidance
+from hmp_ros.tracking.papers.tcei import CueCache
 from hmp_ros.tracking.state import NONE, Floats, Indices, Vectors, settings_table
 from hmp_ros.tracking.store import Store
-from hmp_ros.tracking.tcei import CueCache
 from hmp_ros.tracking.tracks import Tracks
 
 _NO_VECTORS: Vectors = np.zeros((0, 0), np.float32)

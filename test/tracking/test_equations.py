@@ -9,7 +9,11 @@ from scipy.linalg import expm
 from scipy.optimize import linear_sum_assignment
 
 from hmp_ros import Config
-from hmp_ros.tracking import assignment, association, evidence, hosts, memory, motion, reliability
+from hmp_ros.tracking.appearance import memory, reliability
+from hmp_ros.tracking.association import assignment, evidence
+from hmp_ros.tracking.association import stages as association
+from hmp_ros.tracking.motion import kalman as motion
+from hmp_ros.tracking.papers import hosts
 from hmp_ros.tracking.state import Detection, Pair, Scene, Track, settings_table, table
 
 PAPER = Config().updated({"memory.max_step": 0.1, "memory.weigh_support": False})

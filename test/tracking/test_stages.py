@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hmp_ros import Config, Tracker
-from hmp_ros.tracking import association
+from hmp_ros.tracking.association import stages as association
 from hmp_ros.tracking.state import ACTIVE, NONE, Detection, Pair, Scene, Track, settings_table, table
 
 RAW = {"appearance.calibrate": False, "appearance.refresh_s": 0.0, "appearance.max_doubt": 0.0}

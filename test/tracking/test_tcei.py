@@ -7,7 +7,7 @@ from walkers import Stage, Walker
 
 from hmp_ros import Config, InputError
 from hmp_ros.config.tracking import TceiConfig
-from hmp_ros.tracking import tcei
+from hmp_ros.tracking.papers import tcei
 
 LABELS = np.array([7, 8, 9])
 

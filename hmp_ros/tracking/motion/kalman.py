@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hmp_ros.tracking.boxes import size_of
 from hmp_ros.tracking.compiled import compiled
+from hmp_ros.tracking.motion.boxes import size_of
 from hmp_ros.tracking.state import HEIGHT, WIDTH, Detection, Floats, Scene, Settings, Table, X, Y
 
 VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)

@@ -7,8 +7,8 @@ is alike only if it is near by the object's own spread, and unlike only if it is
 
 import math
 
+from hmp_ros.tracking.appearance.memory import long_distance
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.memory import long_distance
 from hmp_ros.tracking.numerics import clamp, running_mean
 from hmp_ros.tracking.state import ACTIVE, NONE, UNKNOWN, Scene, Settings, Table, Track, Vectors
 

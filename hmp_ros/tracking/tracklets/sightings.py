@@ -4,17 +4,21 @@ import math
 
 import numpy as np
 
-from hmp_ros.tracking.appearance import ON_PROBATION, gather, has_slipped, remember, update_probation
-from hmp_ros.tracking.boxes import overlap
-from hmp_ros.tracking.candidates import PAIRS_PER_TRACK
-from hmp_ros.tracking.classes import vote
+from hmp_ros.tracking.appearance.writing import ON_PROBATION, gather, has_slipped, remember, update_probation
+from hmp_ros.tracking.association.candidates import PAIRS_PER_TRACK
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.detections import within
-from hmp_ros.tracking.hosts import follow_observations, note_observation
-from hmp_ros.tracking.learning import check_forecast, count_tracked_time, learn_noise, learn_usual_score, weakness
-from hmp_ros.tracking.lifecycle import lose
-from hmp_ros.tracking.motion import copy_filter, observe, start_filter
-from hmp_ros.tracking.revival import note_return
+from hmp_ros.tracking.identity.revival import note_return
+from hmp_ros.tracking.motion.boxes import overlap
+from hmp_ros.tracking.motion.kalman import copy_filter, observe, start_filter
+from hmp_ros.tracking.motion.learning import (
+    check_forecast,
+    count_tracked_time,
+    learn_noise,
+    learn_usual_score,
+    weakness,
+)
+from hmp_ros.tracking.papers.hosts import follow_observations, note_observation
 from hmp_ros.tracking.state import (
     CLASS_SLOTS,
     FREE,
@@ -31,6 +35,8 @@ from hmp_ros.tracking.state import (
     Vectors,
     X,
 )
+from hmp_ros.tracking.tracklets.classes import vote
+from hmp_ros.tracking.tracklets.lifecycle import lose
 
 # A weak box, or one on top of known tracks, is often a part of someone or a group, so it must last longer.
 DELAY_PER_WEAKNESS = 13.0

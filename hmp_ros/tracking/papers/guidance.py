@@ -7,8 +7,8 @@ experience cache is keyed by how the match looked, and its labels are the ranks 
 import numpy as np
 
 from hmp_ros.config.tracking import TceiConfig
+from hmp_ros.tracking.papers.tcei import CueCache, calibrate
 from hmp_ros.tracking.state import ACTIVE, NONE, Table, Vectors
-from hmp_ros.tracking.tcei import CueCache, calibrate
 
 RANKS = 3
 SHARPNESS = 20.0  # unit vectors as they are would spread the attention evenly

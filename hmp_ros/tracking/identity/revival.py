@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from hmp_ros.tracking.assignment import set_probabilities, slot_among_best
-from hmp_ros.tracking.calibration import calibrated
+from hmp_ros.tracking.appearance.calibration import calibrated
+from hmp_ros.tracking.appearance.memory import long_distance
+from hmp_ros.tracking.association.assignment import set_probabilities, slot_among_best
+from hmp_ros.tracking.association.evidence import motion_evidence
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.evidence import motion_evidence
-from hmp_ros.tracking.hosts import note_observation
-from hmp_ros.tracking.learning import closed_world_evidence
-from hmp_ros.tracking.memory import long_distance
-from hmp_ros.tracking.motion import copy_filter
+from hmp_ros.tracking.motion.kalman import copy_filter
+from hmp_ros.tracking.motion.learning import closed_world_evidence
 from hmp_ros.tracking.numerics import clamp
+from hmp_ros.tracking.papers.hosts import note_observation
 from hmp_ros.tracking.state import (
     ACTIVE,
     FREE,

@@ -2,11 +2,11 @@
 
 import math
 
-from hmp_ros.tracking.boxes import is_at_side, size_of
+from hmp_ros.tracking.appearance.occlusion import clarity
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion import VALUE, VALUE_VARIANCE, measurement_variance
+from hmp_ros.tracking.motion.boxes import is_at_side, size_of
+from hmp_ros.tracking.motion.kalman import VALUE, VALUE_VARIANCE, measurement_variance
 from hmp_ros.tracking.numerics import clamp
-from hmp_ros.tracking.occlusion import clarity
 from hmp_ros.tracking.state import TENTATIVE, UNKNOWN, WIDTH, Detection, Floats, Scene, Settings, Track, X
 
 SHARPNESS = 1.4  # from summed evidence to log odds, for probabilities

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from hmp_ros.tracking.assignment import set_probabilities, slot_among_best
-from hmp_ros.tracking.boxes import overlap, size_of
-from hmp_ros.tracking.classes import may_continue
+from hmp_ros.tracking.association.assignment import set_probabilities, slot_among_best
+from hmp_ros.tracking.association.evidence import SHARPNESS, detection_evidence, motion_evidence, track_evidence
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.detections import within
-from hmp_ros.tracking.evidence import SHARPNESS, detection_evidence, motion_evidence, track_evidence
-from hmp_ros.tracking.learning import closed_world_evidence
-from hmp_ros.tracking.motion import VALUE_VARIANCE, box_of
+from hmp_ros.tracking.motion.boxes import overlap, size_of
+from hmp_ros.tracking.motion.kalman import VALUE_VARIANCE, box_of
+from hmp_ros.tracking.motion.learning import closed_world_evidence
 from hmp_ros.tracking.numerics import keep_two_largest
 from hmp_ros.tracking.state import (
     ACTIVE,
@@ -29,6 +28,7 @@ from hmp_ros.tracking.state import (
     X,
     Y,
 )
+from hmp_ros.tracking.tracklets.classes import may_continue
 
 PAIRS_PER_TRACK = 8
 GATE_SIGMAS = 4.0

@@ -2,12 +2,12 @@
 
 import math
 
-from hmp_ros.tracking.calibration import learn_own_distance, uncalibrated
+from hmp_ros.tracking.appearance.calibration import learn_own_distance, uncalibrated
+from hmp_ros.tracking.appearance.memory import enqueue, merge_near, nearest, reinforce, spawn
+from hmp_ros.tracking.appearance.occlusion import clarity
+from hmp_ros.tracking.appearance.reliability import joint_reliability
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.memory import enqueue, merge_near, nearest, reinforce, spawn
 from hmp_ros.tracking.numerics import clamp
-from hmp_ros.tracking.occlusion import clarity
-from hmp_ros.tracking.reliability import joint_reliability
 from hmp_ros.tracking.state import TENTATIVE, UNKNOWN, Detection, Pair, Scene, Settings, Track, Vectors
 
 INDEPENDENT_LOOK_S = 0.2

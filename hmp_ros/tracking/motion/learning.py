@@ -7,7 +7,7 @@ errors are used, so a wrong match teaches little.
 import math
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion import RATE, VALUE, VALUE_VARIANCE, copy_filter
+from hmp_ros.tracking.motion.kalman import RATE, VALUE, VALUE_VARIANCE, copy_filter
 from hmp_ros.tracking.numerics import clamp, running_mean
 from hmp_ros.tracking.state import Detection, Scene, Track
 

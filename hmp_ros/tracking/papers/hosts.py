@@ -2,9 +2,9 @@
 
 import math
 
-from hmp_ros.tracking.boxes import overlap
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion import copy_filter, correct, predict, transition_over
+from hmp_ros.tracking.motion.boxes import overlap
+from hmp_ros.tracking.motion.kalman import copy_filter, correct, predict, transition_over
 from hmp_ros.tracking.numerics import clamp
 from hmp_ros.tracking.state import TENTATIVE, UNKNOWN, Detection, Pair, Scene, Settings, Track, X, Y
 

@@ -1,9 +1,9 @@
 """How much of each crop shows something other than its object."""
 
-from hmp_ros.tracking.boxes import area_of, is_at_side, shared_area
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.detections import within
-from hmp_ros.tracking.learning import weakness
+from hmp_ros.tracking.motion.boxes import area_of, is_at_side, shared_area
+from hmp_ros.tracking.motion.learning import weakness
 from hmp_ros.tracking.state import HEIGHT, WIDTH, Detection, Scene, Settings, Table, X, Y
 
 SHARE_IF_BEHIND = 0.31  # a neighbour behind the object still shows in its crop

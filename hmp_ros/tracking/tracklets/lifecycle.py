@@ -3,7 +3,7 @@
 import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion import predict, transition_over, warp_box, warp_filter
+from hmp_ros.tracking.motion.kalman import predict, transition_over, warp_box, warp_filter
 from hmp_ros.tracking.state import ACTIVE, FREE, LOST, NONE, OCSORT, TENTATIVE, Floats, Scene, Settings, Table, Track
 
 TENTATIVE_PATIENCE_S = 0.3

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from hmp_ros.tracking.assignment import assign
-from hmp_ros.tracking.calibration import calibrated
+from hmp_ros.tracking.appearance.calibration import calibrated
+from hmp_ros.tracking.appearance.memory import long_distance, nearest
+from hmp_ros.tracking.association.assignment import assign
+from hmp_ros.tracking.association.evidence import appearance_evidence
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.evidence import appearance_evidence
-from hmp_ros.tracking.hosts import botsort_weight, low_score_weight, ocsort_weight, recovery_weight
-from hmp_ros.tracking.memory import long_distance, nearest
 from hmp_ros.tracking.numerics import keep_two_largest
+from hmp_ros.tracking.papers.hosts import botsort_weight, low_score_weight, ocsort_weight, recovery_weight
 from hmp_ros.tracking.state import (
     BOTSORT,
     LIKELIHOOD,

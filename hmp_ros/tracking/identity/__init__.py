@@ -1,0 +1,1 @@
+"""Who a tracklet is, for the whole site."""

@@ -1,0 +1,1 @@
+"""The hosts of the HMP paper, and TCEI. None of them runs by default."""

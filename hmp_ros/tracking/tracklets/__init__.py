@@ -1,0 +1,1 @@
+"""One camera's unbroken runs of boxes."""
