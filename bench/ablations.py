@@ -1,16 +1,18 @@
-"""What each part of the tracker is worth: ./dev run python bench/ablations.py [--embedder colour]
+"""What each part of the tracker is worth: ./dev run python bench/ablations.py [--embedder colour] [--hosts]
 
-Every row plays the people, people-5hz, blackout and strangers suites. Its change in IDF1 from the first row of its
-table comes with a 95% interval from a paired bootstrap over people: the four clips hold about a hundred.
+Each column is a group of scenes, tracked with the weights that left their place out. A cell holds the change in IDF1
+from the first row, its 95% interval from a paired bootstrap over people, and the mixed identities. The weights were
+fitted with the default settings, which favours those. --hosts gives HMP as published on the paper's two hosts.
 """
 
 import argparse
-from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from corpus.recorded import place_of
 from scipy.optimize import linear_sum_assignment
-from yardstick import play, scoring, suite
+from yardstick import cameras_of_rigs, left_out, play, play_rig, scoring, suite
 
 from hmp_ros import Config
 from hmp_ros.offline.reading.mot import SequenceInfo
@@ -18,37 +20,25 @@ from hmp_ros.offline.scoring.metrics import combined, compare, count, frames_tog
 from hmp_ros.offline.scoring.truth import Truth
 
 PRESETS = Path(__file__).resolve().parents[1] / "config"
-SUITES = "people", "people-5hz", "blackout", "strangers"
+SUITES = {"people": ("people", "people-5hz", "blackout", "strangers"), "long": ("long", "long-5hz"), "room": ("room",)}
 DRAWS = 2000
 B1_A1 = {"memory.queue_length": 0}
 B1 = B1_A1 | {"memory.max_prototypes": 1}
 EMA = B1 | {"reliability.enabled": False}
 STEPS = {"EMA": EMA, "+B1": B1, "+A1": B1_A1, "+A2 (HMP)": {}}
-POLICIES = {
-    "no freezing": {"association.frozen": False},
-    "no margin": {"association.advantage_margin": -2.0},
-    "no gap": {"association.ambiguity_gap": 0.0},
-}
-SWEEPS = {f"M = {m}": {"memory.max_prototypes": m} for m in (1, 2, 5)} | {
-    f"S = {s}": {"memory.queue_length": s} for s in (0, 2, 12)
-}
 TCEI = {"tcei.enabled": True}
-PARTS = {
-    "TCEI, confident": TCEI | {"tcei.uncertain_entries": 0},
-    "TCEI, uncertain": TCEI | {"tcei.confident_entries": 0},
-    "TCEI, both": TCEI,
+CHANGES = {
+    "default": {},
+    "one moving average, not HMP": EMA,
+    "one prototype": {"memory.max_prototypes": 1},
+    "five prototypes": {"memory.max_prototypes": 5},
+    "no reliability": {"reliability.enabled": False},
+    "no short queue": B1_A1,
+    "the queue in Stage 1": {"association.frozen": False},
+    "TCEI, confident entries": TCEI | {"tcei.uncertain_entries": 0},
+    "TCEI, both kinds": TCEI,
     "no revival": {"revival.memory_s": 0.0},
-    "no calibration": {"appearance.calibrate": False},
     "no learning of motion": {"motion.adapt": False},
-    "no doubt": {"appearance.max_doubt": 0.0},
-    "no weighing by support": {"memory.weigh_support": False},
-    "every crop embedded": {"appearance.refresh_s": 0.0},
-}
-TABLES = {
-    "HMP as published, BoT-SORT-style host": (PRESETS / "hmp_botsort.yaml", STEPS | POLICIES),
-    "HMP as published, observation-centric host": (PRESETS / "hmp_ocsort.yaml", STEPS | POLICIES),
-    "HMP on the default host": (None, STEPS),
-    "Changes to the default": (None, {"default": {}} | POLICIES | SWEEPS | PARTS),
 }
 
 
@@ -82,17 +72,18 @@ def mixed(comparison, rate_hz):
     return scoring.mixed(data, rate_hz)
 
 
-def measure(scenes, config):
-    """The totals, and IDF1's two parts for each person, summed over the scenes made from one clip."""
-    counts, events, parts = [], Counter(), {}
-    for clip, scene in scenes:
-        output, tracker = play(scene, config)
+def measure(group, config):
+    """IDF1, the mixed identities, and IDF1's two parts for each person, summed over the scenes made from one place."""
+    counts, mixed_count, parts = [], 0, {}
+    for name, clip in GROUPS[group]:
+        settings = left_out(name, config)
+        scene, output = play_rig(clip, settings) if group == "rigs" else (clip, play(clip, settings)[0])
         truth, comparison = compared(scene, output)
-        counts.append(count(comparison, ["IDF1", "IDSW"]))
-        events.update(tracker.counts, mixed=mixed(comparison, scene.rate))
+        counts.append(count(comparison, ["IDF1"]))
+        mixed_count += mixed(comparison, scene.rate)
         for label, *part in by_person(truth, comparison):
-            parts[clip, label] = parts.get((clip, label), 0) + np.array(part)
-    return combined(counts) | events, np.array([parts[person] for person in sorted(parts)])
+            parts[place_of(name), label] = parts.get((place_of(name), label), 0) + np.array(part)
+    return combined(counts)["IDF1"], mixed_count, np.array([parts[person] for person in sorted(parts)])
 
 
 def interval(parts, reference):
@@ -101,23 +92,39 @@ def interval(parts, reference):
     return np.percentile(ours - theirs, [2.5, 97.5])
 
 
+def report(title, config, rows):
+    print(f"\n{title}\n\n| |", " | ".join(GROUPS), "|\n" + "|---" * (1 + len(GROUPS)) + "|")
+    with ProcessPoolExecutor() as pool:
+        jobs = {
+            name: [pool.submit(measure, one, config.updated(values)) for one in GROUPS] for name, values in rows.items()
+        }
+        firsts = [job.result() for job in next(iter(jobs.values()))]
+        for number, (name, row) in enumerate(jobs.items()):
+            cells = []
+            for (idf1, mixed_count, parts), first in zip((job.result() for job in row), firsts, strict=True):
+                change = "{:+.1f} ({:+.1f}, {:+.1f})".format(idf1 - first[0], *interval(parts, first[2]))
+                cells.append(f"{change if number else format(idf1, '.1f')}; {mixed_count}")
+            print("|", name, "|", " | ".join(cells), "|", flush=True)
+
+
+GROUPS = {}  # the workers get these by forking
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embedder", choices=["osnet", "colour"], default="osnet")
-    embedder = parser.parse_args().embedder
-    clips = [scene.name for scene in suite("people")]
-    scenes = [(next(c for c in clips if s.name.startswith(c)), s) for name in SUITES for s in suite(name, embedder)]
-    for title, (preset, rows) in TABLES.items():
-        print(f"\n{title}\n\n| | IDF1 | change (95%) | switches | mixed | spawns | Stage 2 |\n" + "|---" * 7 + "|")
-        results = {name: measure(scenes, Config.load(preset).updated(values)) for name, values in rows.items()}
-        first_totals, first_parts = next(iter(results.values()))
-        for name, (totals, parts) in results.items():
-            change = "{:+.1f} ({:+.1f}, {:+.1f})".format(
-                totals["IDF1"] - first_totals["IDF1"], *interval(parts, first_parts)
-            )
-            cells = [f"{totals['IDF1']:.1f}", "" if parts is first_parts else change]
-            cells += [totals[column] for column in ("IDSW", "mixed", "spawns", "recoveries")]
-            print("|", name, "|", " | ".join(map(str, cells)), "|", flush=True)
+    parser.add_argument("--hosts", action="store_true")
+    args = parser.parse_args()
+    for group, names in SUITES.items():
+        GROUPS[group] = [(scene.name, scene) for name in names for scene in suite(name, args.embedder)]
+    if args.hosts:
+        for preset in "hmp_botsort.yaml", "hmp_ocsort.yaml":
+            report(preset, Config.load(PRESETS / preset), STEPS)
+    else:
+        GROUPS["rigs"] = [
+            (name, cameras) for name, _, cameras in cameras_of_rigs() if name != "pets"
+        ]  # it has no looks
+        report("Changes to the default", Config(), CHANGES)
 
 
 if __name__ == "__main__":

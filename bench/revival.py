@@ -3,7 +3,7 @@
 The tracker sees 3 s of a clip, nothing for the length of the absence, and then the 3 s that really came next. A person
 seen in both parts should get the old ID (right), and nobody should get another's (false). `alone` shows one person in
 each part, the same or another, so that there are no strangers to calibrate on. Only PETS09 lasts long enough for 30
-and 60 s.
+and 60 s. Each clip is tracked with the weights that left its place out.
 """
 
 import sys
@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
-from yardstick import play, scenes, suite
+from yardstick import left_out, play, scenes, suite
 
 from hmp_ros import Config
 
@@ -40,7 +40,7 @@ def only(frames, person):
 
 
 def trial(scene, before, between, after, config, tally):
-    output, _ = play(replace(scene, frames=before + between + after), config)
+    output, _ = play(replace(scene, frames=before + between + after), left_out(scene.name, config))
     first, second = (
         usual_ids(before, output[: len(before)], scene.rate),
         usual_ids(after, output[-len(after) :], scene.rate),

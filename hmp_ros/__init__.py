@@ -10,9 +10,9 @@ __path__ = extend_path(__path__, __name__)
 if TYPE_CHECKING:
     from hmp_ros.config import Config
     from hmp_ros.errors import InputError
-    from hmp_ros.tracking import IdSource, Tracker, Tracks, TrackState
+    from hmp_ros.tracking import Event, EventKind, IdSource, Site, Tracker, Tracks, TrackState
 
-__all__ = ["Config", "IdSource", "InputError", "TrackState", "Tracker", "Tracks"]
+__all__ = ["Config", "Event", "EventKind", "IdSource", "InputError", "Site", "TrackState", "Tracker", "Tracks"]
 _HOMES = {"Config": "config", "InputError": "errors"}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
-from hmp_ros.tracking import IdSource, Tracker, Tracks, compile_kernels
+from hmp_ros.tracking import Event, IdSource, Tracker, Tracks, compile_kernels
 from hmp_ros.vision.arrays import Floats, Image, Integers, Size, size_of
 from hmp_ros.vision.camera_motion import CameraMotion, thumbnail
 from hmp_ros.vision.detections import Detections
@@ -44,6 +44,7 @@ class FrameResult:
     world: WorldTracks | None
     class_names: tuple[str, ...]  # by class ID
     stage_ms: dict[str, float]
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(eq=False)
@@ -81,7 +82,7 @@ class Pipeline:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What is wrong with this camera's detections. The models have their own."""
-        return self._selection.warnings
+        return self._selection.warnings or self.tracker.warnings
 
     def process(self, frame: Frame) -> FrameResult:
         return self._complete(self._prepare(frame))
@@ -130,8 +131,10 @@ class Pipeline:
         config = config or self.config
         models.check(config)
         families = set(self._selection.are_people)  # of the classes so far
+        self.tracker.configure(config)  # first, since it may refuse a file of weights
         self.world.configure(config)
-        self.tracker.configure(config)
+        if config.detector.model != self.config.detector.model:
+            self.tracker.forget_scores()
         self._selection.configure(config.detector)
         if any(models.meaning(of_people) != self.models.meaning(of_people) for of_people in families):
             self.tracker.forget_appearance()
@@ -179,12 +182,14 @@ class Pipeline:
         frame = job.frame
         with _timed("track", job):
             tracks = self.tracker.finish(job.embeddings)
-            hidden = self.tracker.hidden()
+            hidden, events = self.tracker.hidden(), self.tracker.events
+            self.world.take_events(events)
         with _timed("world", job):
             geometry = frame.geometry() if callable(frame.geometry) else frame.geometry
             seen, people = (job.detections.boxes, job.detections.scores), self._selection.people_among(job.detections)
             world = self.world.update(tracks, hidden, self.tracker.time_s, geometry, job.image_size, seen, people)
-        return FrameResult(frame, job.detections, tracks, hidden, world, self._selection.class_names, job.stage_ms)
+        names = self._selection.class_names
+        return FrameResult(frame, job.detections, tracks, hidden, world, names, job.stage_ms, events)
 
 
 def process_batch(pipelines: Sequence[Pipeline], frames: Sequence[Frame]) -> list[FrameResult | Exception]:

@@ -28,11 +28,16 @@ class Walker:
         return [x, self.y, x + 50, self.y + 140]
 
 
+def bystanders(count):
+    return [Walker(100 + 90 * index, y=500, seed=50 + index) for index in range(count)]
+
+
 class Stage:
     """Plays walkers into a tracker, with noise on boxes and embeddings."""
 
-    def __init__(self, settings=None, rate=15, embed=lambda vector: vector, **tracker_options):
-        self.tracker = Tracker(Config().updated(settings or {}), **tracker_options)
+    def __init__(self, settings=None, rate=15, embed=lambda vector: vector, tracker=None, **tracker_options):
+        self.events = []
+        self.tracker = tracker or Tracker(Config().updated(settings or {}), **tracker_options)
         self.rate, self.embed, self.now = rate, embed, 100.0
         self.random = np.random.default_rng(0)
 
@@ -41,7 +46,9 @@ class Stage:
         vectors = self.embed and [self.embed(look(w.seed) + self.random.normal(0, 0.04, 64)) for w in walkers]
         self.now += 1 / self.rate
         arguments = {"stamp": self.now, "class_ids": [w.class_id for w in walkers], "embeddings": vectors}
-        return self.tracker.update(boxes, [w.score for w in walkers], **arguments | {"image_size": SIZE} | overrides)
+        tracks = self.tracker.update(boxes, [w.score for w in walkers], **arguments | {"image_size": SIZE} | overrides)
+        self.events += self.tracker.events
+        return tracks
 
     def play(self, seconds, *walkers):
         """For each walker, the IDs that it was given, in order."""

@@ -10,6 +10,7 @@ from hmp_ros.errors import InputError
 
 HOSTS = ("likelihood", "botsort", "ocsort")
 MAX_PROTOTYPES = 8
+NEUTRAL_EVIDENCE = -3.4  # the association.min_evidence at which the fitted odds stand as they are
 SHARE = (0.0, 1.0)
 DISTANCE = (0.0, 2.0)
 NATS = (0.0, 50.0)
@@ -18,16 +19,18 @@ NATS = (0.0, 50.0)
 @dataclass(frozen=True)
 class LifeCycleConfig:
     min_score: float = parameter(0.1, "Detections below this score are ignored.", SHARE)
-    high_score: float = parameter(0.5, "Detections below this score wait for the low-score pass.", SHARE)
-    start_score: float = parameter(0.65, "Least score that starts a track.", SHARE)
+    high_score: float = parameter(
+        0.5, "A box below this share of the detector's usual score continues a track, but starts none.", SHARE
+    )
+    start_score: float = parameter(0.2, "Least score that starts a track. Above it, the fitted model decides.", SHARE)
     max_start_overlap: float = parameter(
         0.75, "No track starts on a box that overlaps a tracked one more (IoU).", SHARE
     )
     confirm_s: float = parameter(
-        0.01, "Time to an ID for a sure, lone box. Weak and crowded ones take longer.", (0.0, 10.0), unit="s"
+        0.01, "Least time to an ID. Weak and crowded boxes take longer.", (0.0, 10.0), unit="s"
     )
     max_hidden_s: float = parameter(1.5, "How long a hidden track is reported as predicted.", (0.0, 60.0), unit="s")
-    min_certainty: float = parameter(0.95, "A match less probable than this is not published in that frame.", SHARE)
+    min_certainty: float = parameter(0.5, "A match less probable than this is not published in that frame.", SHARE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class MotionConfig:
         0.045, "Error of a box with the usual score, before adapting.", (0.001, 0.5), unit="sizes"
     )
     wander: float = parameter(0.093, "Unsteady motion in a second, before adapting.", (0.001, 5.0), unit="sizes")
-    speed: float = parameter(0.5, "Typical sideways speed.", (0.01, 50.0), unit="sizes/s")
+    speed: float = parameter(0.5, "Typical sideways speed, before adapting.", (0.01, 50.0), unit="sizes/s")
     steadiness_s: float = parameter(11.0, "How long an object keeps its velocity.", (0.1, 100.0), unit="s")
 
 
@@ -45,8 +48,9 @@ class MotionConfig:
 class AssociationConfig:
     host: str = parameter("likelihood", "Scores pairs by evidence, or as a host of the HMP paper.", choices=HOSTS)
     min_evidence: float = parameter(
-        -3.4, "Raise it to start new tracks rather than risk a match.", (-50.0, 50.0), unit="nats"
+        NEUTRAL_EVIDENCE, "Raise it to start new tracks rather than risk a match.", (-50.0, 50.0), unit="nats"
     )
+    weights: str = parameter("", "A file of weights from `hmp tune --refit`. Empty: the shipped ones.")
     frozen: bool = parameter(True, "Keep the short queue out of Stage 1.")
     advantage_margin: float = parameter(
         0.05, "Stage 2: least lead of the short queue over the long memory.", (-2.0, 2.0)
@@ -56,12 +60,10 @@ class AssociationConfig:
 
 @dataclass(frozen=True)
 class AppearanceConfig:
-    calibrate: bool = parameter(True, "Rescale distances by those between objects seen together.")
+    calibrate: bool = parameter(True, "Put HMP's thresholds on this embedder's scale of distances.")
     refresh_s: float = parameter(0.2, "Time between embeddings of a track that is not in doubt.", (0.0, 10.0), unit="s")
     max_occlusion: float = parameter(0.7, "A crop with a larger share covered stays out of memory.", SHARE)
-    max_doubt: float = parameter(
-        15.0, "Evidence of a wrong look at which a track lets go; 0: never.", NATS, unit="nats"
-    )
+    max_doubt: float = parameter(2.5, "Evidence against its ID at which a track lets go; 0: never.", NATS, unit="nats")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import numpy as np
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.motion.boxes import share_in_view
 from hmp_ros.tracking.numerics import normalise
-from hmp_ros.tracking.state import HEIGHT, NONE, WIDTH, Floats, Indices, Scene, Settings, Table, Vectors, X, Y
+from hmp_ros.tracking.state import HEIGHT, WIDTH, Scene, X, Y
+from hmp_ros.tracking.tables import NONE, Floats, Indices, Settings, Table, Vectors
 
 MAX_COORDINATE_PX = 1e7
 
@@ -37,8 +38,8 @@ def load_detections(
         if count and _is_same_box(box, detections[count - 1].box):
             continue
         detection.index, detection.score, detection.class_id = index, min(scores[index], 1.0), class_ids[index]
-        detection.occlusion, detection.wanted, detection.vector, detection.pair = 0.0, False, NONE, NONE
-        detection.track_overlaps[0] = detection.track_overlaps[1] = 0.0
+        detection.wanted, detection.vector, detection.pair, detection.least_cost = False, NONE, NONE, np.inf
+        detection.occlusion = detection.crowding = detection.enclosure = detection.overlap_with_known = 0.0
         count += 1
     scene.detection_count = count
 

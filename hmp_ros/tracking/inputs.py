@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hmp_ros.errors import InputError
-from hmp_ros.tracking.state import Floats, Indices
+from hmp_ros.tracking.tables import Floats, Indices
 
 MAX_DETECTIONS = 5_000
 MAX_EMBEDDING_SIZE = 8_192
@@ -82,3 +82,10 @@ def checked_embeddings(embeddings: ArrayLike | None, count: int) -> NDArray[Any]
     if vectors.ndim != 2 or len(vectors) != count or vectors.shape[1] > MAX_EMBEDDING_SIZE:
         raise InputError(f"embeddings must be {count} x D, with D at most {MAX_EMBEDDING_SIZE}, not {vectors.shape}")
     return vectors if vectors.size else None
+
+
+def checked_floor(floor: ArrayLike) -> Floats:
+    homography = _array("floor", floor, np.float64)
+    if homography.shape != (3, 3) or not np.isfinite(homography).all() or np.linalg.matrix_rank(homography) < 3:
+        raise InputError("floor must be an invertible 3 x 3 homography from pixels to metres")
+    return homography

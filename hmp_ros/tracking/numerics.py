@@ -5,12 +5,29 @@ import math
 import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.state import Floats, Indices, Vectors
+from hmp_ros.tracking.tables import Floats, Indices, Vectors
 
 
 @compiled
 def clamp(value: float, low: float, high: float) -> float:
     return max(low, min(high, value))
+
+
+@compiled
+def squashed(value: float, limit: float) -> float:
+    """Nearly the value while that is small, and never past the limit."""
+    return value / math.sqrt(1 + (value / limit) ** 2)
+
+
+@compiled
+def log_scale(amount: float, unit: float) -> float:
+    """0 for nothing, and a logarithm for what is well above the unit."""
+    return math.log(1 + min(abs(amount) / unit, 1e4))
+
+
+@compiled
+def log_odds_of(probability: float) -> float:
+    return math.log((probability + 0.002) / (1.002 - probability))
 
 
 @compiled
@@ -34,18 +51,31 @@ def filled(length: int, value: int) -> Indices:
 
 
 @compiled
-def copy_vector(target: Vectors, source: Vectors) -> None:
+def copy_vector(target: Vectors | Floats, source: Vectors | Floats) -> None:
     for index in range(len(target)):
         target[index] = source[index]
 
 
 @compiled
+def dot(a: Vectors, b: Vectors) -> float:
+    product = np.float32(0)
+    for index in range(len(a)):
+        product += a[index] * b[index]
+    return float(product)
+
+
+@compiled
+def combine(target: Vectors, own_factor: float, source: Vectors, factor: float) -> None:
+    own, other = np.float32(own_factor), np.float32(factor)
+    for index in range(len(target)):
+        target[index] = own * target[index] + other * source[index]
+
+
+@compiled
 def normalise(vector: Vectors) -> bool:
     """Scales to unit length in place, unless the vector is zero or not finite."""
-    total = 0.0
-    for index in range(len(vector)):
-        total += np.float64(vector[index]) ** 2
-    if not 1e-60 < total < 1e60:
+    total = dot(vector, vector)
+    if not 1e-30 < total < 1e38:
         return False
     factor = np.float32(1 / math.sqrt(total))
     for index in range(len(vector)):

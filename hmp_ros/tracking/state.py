@@ -1,165 +1,284 @@
-"""The tracker's state: NumPy record arrays, with a row for each track, detection or candidate pair.
+"""The rows of the tracker's tables: first what belongs to one camera, then what its site shares."""
 
-Each class here describes one row, for the type checker and for `table`. None is ever instantiated.
-"""
+from typing import Annotated, Any, NamedTuple
 
-from dataclasses import fields, is_dataclass
-from functools import cache
-from typing import Annotated, Any, get_args, get_type_hints
+from hmp_ros.config.tracking import HOSTS, MAX_PROTOTYPES
+from hmp_ros.tracking.evidence.features import LinkFeatures, MatchFeatures, StartFeatures
+from hmp_ros.tracking.evidence.network import FIRST
+from hmp_ros.tracking.tables import Floats, Indices, Table, Vectors, codes
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hmp_ros.config.tracking import HOSTS, MAX_PROTOTYPES, TrackingSections
-
-Table = Any  # a record array; the argument's name says of which rows
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-Vectors = NDArray[np.float32]
-Settings = TrackingSections
-
-FREE, TENTATIVE, ACTIVE, LOST = range(4)
-X, Y, WIDTH, HEIGHT = range(4)
-NONE = -1
+FREE, ACTIVE, LOST = codes(3)  # of tracklets and of identities
+X, Y, WIDTH, HEIGHT = codes(4)
 UNKNOWN = -1.0  # in place of a distance
-CLASS_SLOTS = 3
 LIKELIHOOD: Any = HOSTS.index("likelihood")
 BOTSORT: Any = HOSTS.index("botsort")
 OCSORT: Any = HOSTS.index("ocsort")
 
+# Room in the tables
+CLASS_SLOTS = 3  # labels that a tracklet votes among
+HEIRS = 3  # identities that a tracklet may descend from
+CANDIDATES = 6  # detections, or identities, weighed for one tracklet
+VIEWS = 4  # cameras that place one identity
+COMPANIONS = 256  # identities share these slots for their time together
+SPACES = 16  # classes with a calibration of their own
+DIRECTIONS = 16  # of the embedding, in which an object differs most from itself
 
-class Track:
-    status: int
-    id: int
-    detection: int  # matched in this frame, or NONE
-    certainty: float  # of that match
-    score: float
-    class_id: int
-    born_s: float
-    seen_s: float
-    hits: int
-    misses: int  # frames in a row
-    ripeness_s: float  # how far a tentative track is toward an ID
-    looks_familiar: bool
-    revived_s: float
-    revival_confidence: float
-    voted_classes: Annotated[Indices, (CLASS_SLOTS,)]
-    votes: Annotated[Floats, (CLASS_SLOTS,)]
-    # Motion
-    has_motion: bool
-    filter: Annotated[Floats, (4, 5)]  # see motion.py
-    surprise: Annotated[Floats, (4,)]  # of the last box, in standard deviations
-    forecast: Annotated[Floats, (4, 5)]  # the filter of a moment ago, never corrected since
-    forecast_s: float
-    # Appearance
-    prototype_count: int
-    queue_count: int  # entries written since it was cleared
-    embedded_s: float
-    doubt: float
-    probation: float  # 1 just after a long gap, and fading
-    trusted_s: float
-    stranger_distance: float
-    stranger_samples: int
-    support: Annotated[Floats, (MAX_PROTOTYPES,)]
-    frequency: Annotated[Floats, (MAX_PROTOTYPES,)]
-    used_s: Annotated[Floats, (MAX_PROTOTYPES,)]
-    # The observation-centric host
-    seen_box: Annotated[Floats, (4,)]
-    seen_filter: Annotated[Floats, (4, 5)]
-    heading: Annotated[Floats, (2,)]
+# Slots of `looks`, `memories` and `directions`. HMP's queue, its prototypes and the directions follow these.
+DRAFT, ADAPTED_DRAFT, RECENT, QUEUE = codes(4)
+MEAN, ADAPTED_MEAN, PROTOTYPES = codes(3)
+CENTRE = 0
+# The ways in which a crop or a draft is compared, each with a scale of its own
+CROP_PROTOTYPE, CROP_ADAPTED, CROP_RECENT, DRAFT_MEAN, DRAFT_ADAPTED, DRAFT_PROTOTYPE, MEASURES = codes(7)
+OWN, STRANGERS = codes(2)
 
 
 class Detection:
     index: int  # in the caller's arrays
     box: Annotated[Floats, (4,)]  # centre x, centre y, width, height
     noise: Annotated[Floats, (4,)]  # variances of the box
+    place: Annotated[Floats, (5,)]  # on the floor; see motion/floor.py
     score: float
+    strength: float  # log odds of the score, above this detector's usual
     class_id: int
-    occlusion: float  # 0 to 1
-    track_overlaps: Annotated[Floats, (2,)]  # the two largest with active tracks
+    occlusion: float  # the share of the crop that shows something else
+    crowding: float  # the largest overlap with a better box
+    enclosure: float  # the largest share that lies inside another box
+    overlap_with_known: float  # with the prediction of an identity that another box continues
+    least_cost: float  # among its candidate tracklets
     wanted: bool
     vector: int  # row of this frame's unit embeddings, or NONE
     pair: int  # the accepted one, or NONE
 
 
+class Tracklet:
+    """One camera's unbroken run of boxes. A LOST one takes no more boxes, and only says where its identity left."""
+
+    status: int
+    detection: int  # matched in this frame, or NONE
+    certainty: float  # of that match
+    continuity: float  # the probability that the box is nobody else's, though it may fit badly
+    realness: float  # the probability that the box is an object
+    start_features: StartFeatures
+    is_shown: bool
+    age_s: float
+    unseen_s: float
+    unshown_s: float
+    hits: int
+    misses: int  # frames in a row
+    steadiness: float  # the share of recent frames with a box
+    score: float
+    strength: float
+    mean_score: float
+    best_score: float
+    occlusion: float
+    class_id: int
+    voted_classes: Annotated[Indices, (CLASS_SLOTS,)]
+    votes: Annotated[Floats, (CLASS_SLOTS,)]
+    # Motion
+    filter: Annotated[Floats, (4, 5)]  # see motion/kalman.py
+    seen_filter: Annotated[Floats, (4, 5)]  # at the last box
+    clear_filter: Annotated[Floats, (4, 5)]  # at the last sure box that was clear of others
+    unclear_s: float
+    first_box: Annotated[Floats, (4,)]
+    travel: float  # the farthest from its first box, in sizes
+    frames: int
+    shown_box: Annotated[Floats, (4,)]  # filtered as if the last match were certain
+    seen_box: Annotated[Floats, (4,)]
+    heading: Annotated[Floats, (2,)]  # the velocity of the last few boxes, unfiltered
+    surprise: Annotated[Floats, (4,)]  # of the last box, in standard deviations
+    restlessness: float  # its recent surprises
+    marked_rates: Annotated[Floats, (4,)]  # the filter's, at that age
+    marked_s: float
+    # The draft: the run since the last cut, which the identity's memory does not hold yet
+    draft_s: float
+    draft_box: Annotated[Floats, (4,)]  # its first
+    looks: float  # crops in it, each counted by how clear and how new it was
+    clarity: float
+    least_certainty: float
+    cuts: int
+    given_to: int  # the identity that took the last draft, or NONE
+    has_recent: bool
+    unembedded_s: float
+    queue_count: int  # entries written since it was cleared
+    # Who it is. Identities are rows of the site's table.
+    identity: int
+    is_founder: bool  # the identity is nothing but this draft
+    confidence: float
+    waiting_s: float  # for an identity
+    unlinked_s: float  # since its links were weighed
+    link_count: int
+    merging: int  # its identity, if that was weighed against others in this frame
+    merge_count: int
+    is_cut: bool  # in this frame
+    heirs: Annotated[Indices, (2, HEIRS)]  # see identity/lineage.py
+    shares: Annotated[Floats, (2, HEIRS)]
+
+
 class Pair:
-    track: int
+    tracklet: int
     detection: int
+    cost: float  # a rough one, to choose the candidates; then in multiples of its tracklet's least
     overlap: float
     mahalanobis: float  # squared
-    motion_weight: float
     long_distance: float  # both on HMP's scale
     short_distance: float
-    weight: float  # a pair can be matched when this is above 0
+    weight: float  # log odds; a pair can be matched when this is above 0
     probability: float
+    features: MatchFeatures
+
+
+class Link:
+    """A tracklet and an identity that it may be."""
+
+    identity: int
+    promise: float  # a rough weight, to choose the candidates
+    mean_likeness: float
+    adapted_likeness: float
+    floor_distance_m: float  # a running mean
+    floor_samples: int
+    weight: float
+    probability: float
+    features: LinkFeatures
 
 
 class Scene:
-    """What belongs to the whole view, in a table of one row."""
+    """What belongs to one camera's whole view, in a table of one row."""
 
-    now_s: float
+    blank: Tracklet  # what a row is reset to
+    camera: int
+    now_s: float  # on the site's clock
+    started_s: float  # those in view then did not arrive
     step_s: float
     timing_error_s: float
     frames: int  # since motion last started
     width: float  # 0 when unknown
     height: float
-    track_count: int  # rows in use lie below this
+    tracklet_count: int  # rows in use lie below this
     detection_count: int
     pair_count: int
-    pinned_id: int
-    # Learned of the detector and of how things move; the logarithms are of factors on the configured values
+    known_changes: int
+    known_serial: int  # an identity with a later serial took over a row that this camera may still name
+    hidden: Annotated[Vectors, (FIRST,)]  # room for the networks
+    # The floor
+    has_floor: bool
+    floor: Annotated[Floats, (3, 3)]
+    floor_bias_m: Annotated[Floats, (2,)]
+    floor_samples: int
+    shared_view: float  # the share of its identities that another camera sees at the same time
+    shared_samples: int
+    # Learned of how things move; the logarithms are of factors on the configured values
     log_box_noise: Annotated[Floats, (4,)]
     log_wander: Annotated[Floats, (4,)]
     log_speed: Annotated[Floats, (4,)]
     log_steadiness: Annotated[Floats, (4,)]
     noise_samples: int
-    forecast_samples: int
+    course_samples: int
+    # Learned of the detector
     usual_score: float
+    usual_log_size: float
+    usual_tallness: float
     score_samples: int
+    weak_score: float  # below this a box is not worth an embedding
+    unstarted_frames: int  # in a row, with boxes that were all under the start score
+    # Learned of the traffic
+    most_in_view: float
     births: float
-    tracked_s: float  # summed over tracks
-    # Learned of the embedder
-    own_distance: float
-    own_samples: int
-    stranger_distance: float
-    stranger_variance: float
-    stranger_samples: int
-    compared_identities: int
-    # Derived from those once a frame; see calibration.py
-    stranger_trust: float
-    typical_distance: float
-    distance_power: float
-    distance_leeway: float
-    distance_gain: float
+    returns: float
+    tracked_s: float  # summed over tracklets
+    upset: float  # how unlike themselves those in view look just now, as after a change of light
+    # Features of the frame
+    frame_interval: float
+    turnover: float
+    crowd: float
     # Counts of events
     spawns: int
     recoveries: int
     revivals: int
+    merges: int
 
 
-@cache
-def dtype_of(row: type) -> np.dtype[Any]:
-    def field_type(hint: Any) -> Any:
-        if arguments := get_args(hint):
-            return np.int64 if arguments[0] == Indices else np.float64, arguments[1]
-        return dtype_of(hint) if isinstance(hint, type) and is_dataclass(hint) else np.int64 if hint is str else hint
+class Identity:
+    status: int
+    id: int
+    serial: int
+    merged_into: int  # a row, or NONE
+    class_id: int
+    claims: int  # tracklets that have taken it
+    is_pinned: bool
+    born_s: float
+    seen_s: float
+    lost_s: float  # when it counts as lost unless seen again
+    known_s: float  # time in view
+    novelty: float  # the probability that it was nobody known, by its first draft
+    revived_s: float
+    revival_confidence: float
+    last_camera: int
+    together_s: Annotated[Vectors, (COMPANIONS,)]  # beside other identities, by their rows
+    # Where cameras have it
+    view_cameras: Annotated[Indices, (VIEWS,)]
+    view_s: Annotated[Floats, (VIEWS,)]
+    view_places: Annotated[Floats, (VIEWS, 5)]
+    view_velocities: Annotated[Floats, (VIEWS, 2)]
+    # Appearance
+    looks: float  # in its mean
+    compared_looks: float  # when it was last weighed against older identities
+    adapted_version: int
+    commonness: float  # how like it strangers look
+    common_samples: int
+    prototype_count: int
+    support: Annotated[Floats, (MAX_PROTOTYPES,)]
+    frequency: Annotated[Floats, (MAX_PROTOTYPES,)]
+    used_s: Annotated[Floats, (MAX_PROTOTYPES,)]
 
-    hints = get_type_hints(row, include_extras=True)
-    return np.dtype([(name, field_type(hint)) for name, hint in hints.items()], align=True)
+
+class Space:
+    """What is learned of the embedder, for one class."""
+
+    class_id: int
+    is_used: bool
+    means: Annotated[Floats, (MEASURES, 2)]  # of likenesses: OWN and STRANGERS
+    variances: Annotated[Floats, (MEASURES, 2)]
+    samples: Annotated[Indices, (MEASURES, 2)]
+    identities: int
+    drafts: int  # in the centre
+    changes: int  # in the directions
+    direction_variances: Annotated[Floats, (DIRECTIONS,)]
 
 
-def table(row: type, length: int) -> Table:
-    return np.zeros(length, dtype_of(row))
+class EventRow:
+    kind: int
+    identity: int  # its row, since a new one has no ID yet
+    id: int
+    into_id: int
+    confidence: float
 
 
-def settings_table(config: TrackingSections) -> Table:
-    """The tracker's parameters as a table of one row, with each choice as its index."""
-    settings = table(TrackingSections, 1)
-    for section in fields(TrackingSections):
-        values = getattr(config, section.name)
-        for entry in fields(values):
-            value, choices = getattr(values, entry.name), entry.metadata["choices"]
-            settings[section.name][entry.name] = choices.index(value) if choices else value
-    # Whatever may start a track must be able to continue it.
-    settings["tracker"]["high_score"] = min(config.tracker.high_score, config.tracker.start_score)
-    return settings
+class Census:
+    """The site's counts, in a table of one row."""
+
+    blank: Identity  # what a row is reset to
+    identity_count: int  # rows in use lie below this
+    serial: int  # of the newest identity
+    event_count: int
+    camera_count: int
+    established: int  # identities that have been in view for a while
+    adapt_next: int
+    changes: int  # of any identity's state, so that a camera knows when to look
+
+
+class Camera(NamedTuple):
+    scenes: Table
+    tracklets: Table
+    detections: Table
+    pairs: Table
+    links: Table  # for each tracklet: CANDIDATES for itself, and as many for a merge of its identity
+    looks: Vectors  # tracklet, slot, dimension
+
+
+class Shared(NamedTuple):
+    censuses: Table
+    identities: Table
+    events: Table
+    spaces: Table
+    memories: Vectors  # identity, slot, dimension
+    directions: Vectors  # space, slot, dimension

@@ -1,64 +1,74 @@
-"""One frame in four compiled steps. Python comes between them for embeddings, TCEI and new IDs."""
+"""One frame in compiled steps. Python comes between them for embeddings, TCEI and new IDs.
+
+Tables come as plain tuples, which Numba recognises several times faster than named ones.
+"""
 
 import numpy as np
 
-from hmp_ros.tracking.appearance.calibration import compare_strangers, derive_scale
+from hmp_ros.tracking.appearance.adaptation import adapt
+from hmp_ros.tracking.appearance.calibration import space_of
 from hmp_ros.tracking.appearance.occlusion import measure_occlusion
-from hmp_ros.tracking.association.candidates import choose_embeddings, find_pairs, update_probabilities
-from hmp_ros.tracking.association.stages import associate, weigh_pairs
+from hmp_ros.tracking.appearance.writing import learn_from_crops
+from hmp_ros.tracking.association.candidates import choose_embeddings, find_pairs
+from hmp_ros.tracking.association.stages import associate
+from hmp_ros.tracking.association.weighing import solve, weigh_looks, weigh_motion
 from hmp_ros.tracking.compiled import kernel
 from hmp_ros.tracking.detections import attach_embeddings, load_detections
-from hmp_ros.tracking.identity.revival import settle_newcomers
-from hmp_ros.tracking.motion.kalman import is_camera_move, set_box_noises
-from hmp_ros.tracking.report import Columns, columns_of, give_ids
-from hmp_ros.tracking.state import Floats, Indices, Table, Vectors
-from hmp_ros.tracking.tracklets.lifecycle import age_tracks, predict_tracks, restart_motion, warp_tracks
-from hmp_ros.tracking.tracklets.sightings import start_tracks, update_matched
+from hmp_ros.tracking.evidence.network import LINK, MATCH, START
+from hmp_ros.tracking.identity.lifecycle import follow_changes, forget, mark_lost, show
+from hmp_ros.tracking.identity.linking import link_tracklets
+from hmp_ros.tracking.motion.floor import place_on_floor
+from hmp_ros.tracking.motion.kalman import set_box_noises
+from hmp_ros.tracking.motion.learning import describe_frame
+from hmp_ros.tracking.report import Columns, columns_of
+from hmp_ros.tracking.state import LIKELIHOOD, Camera, Shared
+from hmp_ros.tracking.tables import NO, NONE, Floats, Indices, Table, Vectors
+from hmp_ros.tracking.tracklets.lifecycle import age_tracklets, bridge_clock_jump, move_tracklets
+from hmp_ros.tracking.tracklets.realness import judge_realness
+from hmp_ros.tracking.tracklets.sightings import take_sightings
 
-PARALLAX = 0.07
+Tables = tuple[Table, ...]
 
 
 @kernel
 def prepare(
-    all_tracks: Table,
-    all_detections: Table,
-    all_pairs: Table,
-    scenes: Table,
+    camera_tables: Tables,
+    shared_tables: Tables,
     settings_rows: Table,
+    networks: Table,
     boxes: Floats,
     scores: Floats,
     class_ids: Indices,
     warp: Floats,
-    width: float,
-    height: float,
-    step_s: float,
-    timing_error_s: float,
+    image_size: tuple[float, float],
+    times_s: tuple[float, float, float],
     restarts: bool,
+    has_crops: bool,
 ) -> Indices:
-    """Brings the tracks to this frame's time and view, and returns the rows that need an embedding."""
-    scene, settings = scenes[0], settings_rows[0]
-    if restarts:
-        restart_motion(all_tracks[: scene.track_count], scene)
-    scene.now_s += step_s
-    scene.frames += 1
-    scene.step_s, scene.timing_error_s = step_s, timing_error_s
-    age_tracks(all_tracks[: scene.track_count], scene, settings)
-    tracks = all_tracks[: scene.track_count]
-    predict_tracks(tracks, scene, settings)
-    if width and scene.width and (width != scene.width or height != scene.height):
-        resize = np.zeros((2, 3))
-        resize[0, 0], resize[1, 1] = width / scene.width, height / scene.height
-        warp_tracks(tracks, resize, 0.0, settings)
-    elif is_camera_move(warp):
-        warp_tracks(tracks, warp, PARALLAX, settings)
-    if width:
-        scene.width, scene.height = width, height
+    """Brings the tracklets to this frame's time and view, and returns the rows that need an embedding."""
+    camera, shared = Camera(*camera_tables), Shared(*shared_tables)
+    scene, settings = camera.scenes[0], settings_rows[0]
+    scene.now_s, scene.step_s, scene.timing_error_s = times_s
+    scene.frames = 1 if restarts else scene.frames + 1
+    scene.started_s = scene.now_s if scene.frames == 1 else scene.started_s
+    follow_changes(camera, shared)
+    age_tracklets(camera, shared, restarts, settings)
+    tracklets = camera.tracklets[: scene.tracklet_count]
+    move_tracklets(tracklets, warp, image_size[0], image_size[1], scene, settings)
 
-    load_detections(boxes, scores, class_ids, all_detections, scene, settings)
-    detections = all_detections[: scene.detection_count]
+    load_detections(boxes, scores, class_ids, camera.detections, scene, settings)
+    detections = camera.detections[: scene.detection_count]
+    describe_frame(detections, scene, settings)
     set_box_noises(detections, scene, settings)
-    find_pairs(tracks, detections, all_pairs, scene, settings)
-    choose_embeddings(tracks, detections, all_pairs[: scene.pair_count], scene, settings)
+    measure_occlusion(detections, scene)
+    for detection in detections:
+        place_on_floor(detection, scene)
+    find_pairs(tracklets, detections, camera.pairs, scene, settings)
+    pairs = camera.pairs[: scene.pair_count]
+    weigh_motion(camera, shared.identities, networks[MATCH], settings)
+    if has_crops:
+        solve(pairs, scene)
+        choose_embeddings(tracklets, detections, pairs, scene, settings)
     wanted, count = np.empty(len(detections), np.int64), 0
     for detection in detections:
         wanted[count] = detection.index
@@ -67,59 +77,59 @@ def prepare(
 
 
 @kernel
-def weigh(
-    all_tracks: Table,
-    all_detections: Table,
-    all_pairs: Table,
-    scenes: Table,
+def conclude(
+    camera_tables: Tables,
+    shared_tables: Tables,
     settings_rows: Table,
-    prototypes: Vectors,
-    queues: Vectors,
+    networks: Table,
     vectors: Vectors,
-) -> None:
-    scene, settings = scenes[0], settings_rows[0]
-    tracks, detections = all_tracks[: scene.track_count], all_detections[: scene.detection_count]
-    pairs = all_pairs[: scene.pair_count]
-    if len(vectors):
+    weighs: bool,
+    matches: bool,
+) -> tuple[int, int, int, int, Columns]:
+    """Weighs the crops, and matches; TCEI needs the two apart. `vectors` are scaled in place.
+
+    Returns the counts of new IDs, of events, and of the rows of tracklets and of identities in use; and the
+    tracks, as they stand before any new ID is given.
+    """
+    camera, shared = Camera(*camera_tables), Shared(*shared_tables)
+    scene, settings, census, adapted = camera.scenes[0], settings_rows[0], shared.censuses[0], np.empty_like(vectors)
+    detections = camera.detections[: scene.detection_count]
+    if matches:
+        census.event_count = 0
+        forget(shared, scene, settings)
+    follow_changes(camera, shared)
+    if weighs:
         attach_embeddings(vectors, detections)
-        measure_occlusion(detections, scene, settings)
-        derive_scale(scene)
-    weigh_pairs(tracks, detections, pairs, prototypes, queues, vectors, scene, settings)
-    if len(vectors):
-        update_probabilities(tracks, detections, pairs)
-
-
-@kernel
-def match(
-    all_tracks: Table,
-    all_detections: Table,
-    all_pairs: Table,
-    scenes: Table,
-    settings_rows: Table,
-    prototypes: Vectors,
-    queues: Vectors,
-    vectors: Vectors,
-) -> tuple[int, int]:
-    """Returns how many new IDs are needed, and how many rows of tracks are in use."""
-    scene, settings = scenes[0], settings_rows[0]
-    tracks, detections = all_tracks[: scene.track_count], all_detections[: scene.detection_count]
-    pairs = all_pairs[: scene.pair_count]
-    if settings.tcei.enabled:
-        update_probabilities(tracks, detections, pairs)
-    associate(tracks, detections, pairs, queues, vectors, scene, settings)
-    if len(vectors):
-        compare_strangers(tracks, detections, pairs, prototypes, vectors, scene, settings)
-    update_matched(tracks, detections, pairs, prototypes, queues, vectors, scene, settings)
-    start_tracks(all_tracks, detections, prototypes, vectors, scene, settings)
-    confirmed = settle_newcomers(all_tracks[: scene.track_count], detections, all_pairs, prototypes, scene, settings)
-    return confirmed, scene.track_count
+    for detection in detections:
+        if detection.vector != NONE:
+            slot = space_of(shared.spaces, detection.class_id)
+            adapt(adapted[detection.vector], vectors[detection.vector], shared.spaces[slot], shared.directions[slot])
+    if weighs and (len(vectors) or settings.association.host != LIKELIHOOD):
+        weigh_looks(camera, shared, vectors, adapted, networks[MATCH], settings)
+    founded = 0
+    if matches:
+        associate(camera, shared.spaces, vectors, networks[MATCH], settings)
+        if len(vectors):
+            learn_from_crops(camera, shared, vectors, adapted, settings)
+        take_sightings(camera, shared, vectors, settings)
+        judge_realness(camera.tracklets[: scene.tracklet_count], detections, networks[START], scene, settings)
+        founded = link_tracklets(camera, shared, networks[LINK], settings)
+        show(camera, shared, settings)
+        mark_lost(shared, scene)
+    else:
+        solve(camera.pairs[: scene.pair_count], scene)
+    columns = columns_of(camera.tracklets[: scene.tracklet_count], detections, shared.identities, NO, scene, settings)
+    return founded, census.event_count, scene.tracklet_count, census.identity_count, columns
 
 
 @kernel
 def report(
-    all_tracks: Table, all_detections: Table, scenes: Table, settings_rows: Table, first_id: int, hidden: bool
+    scenes: Table, tracklets: Table, detections: Table, identities: Table, settings_rows: Table, hidden: bool
 ) -> Columns:
     scene = scenes[0]
-    tracks = all_tracks[: scene.track_count]
-    give_ids(tracks, first_id)
-    return columns_of(tracks, all_detections, hidden, scene, settings_rows[0])
+    return columns_of(tracklets[: scene.tracklet_count], detections, identities, hidden, scene, settings_rows[0])
+
+
+@kernel
+def bridge_jump(tracklets: Table, boxes: Floats, usual_step_s: float) -> bool:
+    return bridge_clock_jump(tracklets, boxes, usual_step_s)

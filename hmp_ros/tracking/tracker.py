@@ -1,19 +1,25 @@
-"""The tracker's public face."""
+"""One camera's tracker."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmp_ros.config import Config
-from hmp_ros.tracking import inputs, steps
-from hmp_ros.tracking.clock import Clock
+from hmp_ros.tracking import inputs, steps, store
+from hmp_ros.tracking.clock import UNCONFIRMED_LEAP_S, Clock
+from hmp_ros.tracking.events import Event
+from hmp_ros.tracking.evidence.explaining import Explanation, explain
+from hmp_ros.tracking.evidence.network import load_networks
 from hmp_ros.tracking.identity.ids import IdSource
 from hmp_ros.tracking.papers.guidance import Guidance
 from hmp_ros.tracking.papers.tcei import CueCache
-from hmp_ros.tracking.state import NONE, Floats, Indices, Vectors, settings_table
-from hmp_ros.tracking.store import Store
+from hmp_ros.tracking.report import tracks_of
+from hmp_ros.tracking.site import Site
+from hmp_ros.tracking.state import ACTIVE, Camera
+from hmp_ros.tracking.tables import NONE, Floats, Indices, Vectors, settings_table
 from hmp_ros.tracking.tracks import Tracks
 
 _NO_VECTORS: Vectors = np.zeros((0, 0), np.float32)
+_UNSTARTED_FRAMES = 30
 
 
 class Tracker:
@@ -25,17 +31,29 @@ class Tracker:
     >>> tracker.update([[300, 20, 340, 120], [13, 20, 53, 120]], [0.3, 0.9], stamp=0.1).detection_indices.tolist()
     [1]
 
-    Trackers that share an `id_source` never give the same ID. `experience` is another tracker's TCEI cache.
+    It is a site of its own unless `Site.tracker` made it. Trackers that share an `id_source` never give the same ID.
+    `experience` is another tracker's TCEI cache.
     """
 
+    camera: Camera
+
     def __init__(
-        self, config: Config | None = None, *, id_source: IdSource | None = None, experience: CueCache | None = None
+        self,
+        config: Config | None = None,
+        *,
+        id_source: IdSource | None = None,
+        experience: CueCache | None = None,
+        site: Site | None = None,
+        name: str = "",
+        floor: ArrayLike | None = None,
     ) -> None:
         self._config = config or Config()
-        self._settings = settings_table(self._config)
-        self._ids = id_source or IdSource()
+        self._settings, self.networks = settings_table(self._config), load_networks(self._config.association.weights)
+        self._floor = None if floor is None else inputs.checked_floor(floor)
+        self._is_alone, self.site = site is None, site or Site(self._config, id_source=id_source)
         self.experience = CueCache() if experience is None else experience
-        self.reset()
+        self._number = self.site.join(name, self)
+        self.forget_view()
 
     @property
     def config(self) -> Config:
@@ -43,33 +61,58 @@ class Tracker:
 
     @property
     def time_s(self) -> float:
-        """The last frame's time since the last reset. It never goes back, whatever the stamps do."""
-        return float(self._store.scene["now_s"][0])
+        """The last frame's time on the site's clock, which never goes back."""
+        return self._time_s or 0.0
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """What happened to the site's identities in the last frame. Of several cameras, only one reports each event."""
+        return self._events
 
     @property
     def counts(self) -> dict[str, int]:
-        """Prototypes spawned, Stage 2 matches and revivals since the last reset."""
-        return {name: int(self._store.scene[name][0]) for name in ("spawns", "recoveries", "revivals")}
+        """Prototypes spawned, Stage 2 matches, revivals and merges since the last reset."""
+        return {name: int(self.camera.scenes[name][0]) for name in ("spawns", "recoveries", "revivals", "merges")}
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        scene = self.camera.scenes[0]
+        if scene["score_samples"] or scene["unstarted_frames"] < _UNSTARTED_FRAMES:
+            return ()
+        return (
+            f"No detection so far has reached tracker.start_score ({self._config.tracker.start_score:g}), so "
+            f"nothing is tracked. The best scored {scene['usual_score']:.2f}",
+        )
 
     def reset(self) -> None:
-        """Forgets every track and what was learned of the scene. IDs go on counting."""
-        self._clock, self._store, self._guidance = Clock(), Store(self._config.memory), Guidance(self.experience)
-        self._rows_in_use = 0
-        self._wanted_count: int | None = None
+        """Forgets every track and what was learned. IDs go on counting, and a shared site's identities stay."""
+        if self._is_alone:
+            self.site.reset()
+        else:
+            self.forget_view()
 
     def configure(self, config: Config) -> None:
         """Changes the settings between two frames. Tracks keep their IDs."""
-        self._config, self._settings = config, settings_table(config)
-        self._store.resize_memory(config.memory)
+        if config.association.weights != self._config.association.weights:
+            self.networks = load_networks(config.association.weights)
+        with self.site.lock:
+            self._config, self._settings = config, settings_table(config)
+            self.camera = store.with_queue_length(self.camera, config.memory.queue_length)
+            self.site.shared = store.with_prototypes(self.site.shared, config.memory.max_prototypes)
+            if self._is_alone:
+                self.site.config = config
 
     def pin(self, track_id: int | None) -> None:
-        """Keeps one identity revivable for as long as it is pinned, whatever the limits on time and count."""
-        self._store.scene["pinned_id"] = NONE if track_id is None else track_id
+        """Keeps one identity revivable whatever the limits on time and count. The pin follows it through merges."""
+        self.site.pin(self._number, track_id)
 
     def forget_appearance(self, dimensions: int = 0) -> None:
-        """For another embedder. Tracks in view keep their IDs. A change of size is noticed without this call."""
-        self._store.forget_appearance(dimensions)
-        self._guidance = Guidance(self.experience)
+        """For another embedder. Tracks in view keep their IDs. A lone tracker notices a change of size by itself."""
+        self.site.forget_appearance(dimensions)
+
+    def forget_scores(self) -> None:
+        """For another detector, whose scores have another scale."""
+        self.camera.scenes["score_samples"] = self.camera.scenes["usual_score"] = 0
 
     def update(
         self,
@@ -88,7 +131,7 @@ class Tracker:
         """
         detections = inputs.checked_detections(boxes, scores, class_ids)
         vectors = inputs.checked_embeddings(embeddings, len(detections[0]))
-        wanted = self._begin(*detections, stamp, camera_motion, image_size)
+        wanted = self._begin(*detections, stamp, camera_motion, image_size, vectors is not None)
         if vectors is None:
             return self._finish(_NO_VECTORS)
         return self._finish(np.ascontiguousarray(vectors.take(wanted, axis=0), np.float32))
@@ -103,7 +146,7 @@ class Tracker:
         image_size: tuple[int, int] | None = None,
     ) -> Indices:
         """The first half of `update`: returns the rows of `boxes` whose embeddings `finish` needs."""
-        return self._begin(*inputs.checked_detections(boxes, scores, class_ids), stamp, camera_motion, image_size)
+        return self._begin(*inputs.checked_detections(boxes, scores, class_ids), stamp, camera_motion, image_size, True)
 
     def finish(self, embeddings: ArrayLike | None = None) -> Tracks:
         """The second half of `update`: takes the embeddings of the wanted rows, in their order."""
@@ -114,7 +157,26 @@ class Tracker:
 
     def hidden(self) -> Tracks:
         """The tracks that the last frame left out and that are still predicted."""
-        return self._report(0, True)
+        return self._report(True)
+
+    def explain(self, track_id: int) -> Explanation:
+        """Why a track of the last frame has its box and its ID, feature by feature."""
+        return explain(track_id, self._tracklet_ids(), self.camera, self.site.shared, self.networks)
+
+    # For its site.
+
+    def forget_view(self) -> None:
+        self._clock, self.camera = Clock(), store.new_camera(self._number, self._config.memory)
+        if self._floor is not None:
+            self.camera.scenes["has_floor"], self.camera.scenes["floor"] = True, self._floor
+        self.forget_looks(self.site.shared.memories.shape[2])
+        self._rows_in_use, self._owed_s = 0, 0.0
+        self._time_s: float | None = None
+        self._wanted_count: int | None = None
+        self._events: tuple[Event, ...] = ()
+
+    def forget_looks(self, dimensions: int) -> None:
+        self.camera, self._guidance = store.camera_without_looks(self.camera, dimensions), Guidance(self.experience)
 
     def _begin(
         self,
@@ -124,36 +186,58 @@ class Tracker:
         stamp: float,
         camera_motion: ArrayLike | None,
         image_size: tuple[int, int] | None,
+        has_crops: bool,
     ) -> Indices:
-        view = inputs.checked_camera_motion(camera_motion), *inputs.checked_image_size(image_size)
-        step_s, timing_error_s, restarts, is_stray = self._clock.step_to(inputs.checked_stamp(stamp))
-        if is_stray:
+        view = inputs.checked_camera_motion(camera_motion), inputs.checked_image_size(image_size)
+        step = self._clock.step_to(stamp := inputs.checked_stamp(stamp))
+        if step.is_stray:
             boxes = boxes[:0]
-        store = self._store
-        if (rows := self._rows_in_use + len(boxes)) > len(store.tracks):
-            store.grow_to(rows)
-        tables = store.tracks, store.detections, store.pairs, store.scene, self._settings
-        wanted = steps.prepare(*tables, boxes, scores, class_ids, *view, step_s, timing_error_s, restarts)
-        self._wanted_count = len(wanted)
+        step_s, owed_s, self._owed_s = step.seconds, 0.0 if step.returns else self._owed_s, 0.0
+        if step.leap_s and not steps.bridge_jump(self.camera.tracklets, boxes, step_s):
+            step_s += min(step.leap_s, UNCONFIRMED_LEAP_S)
+            self._owed_s = max(0.0, step.leap_s - UNCONFIRMED_LEAP_S)
+        if (rows := self._rows_in_use + len(boxes)) > len(self.camera.tracklets):
+            self.camera = store.grown_camera(self.camera, rows)
+        with self.site.lock:
+            own_s = None if self._time_s is None else self._time_s + step_s + owed_s
+            self._time_s = self.site.clock.time_of(own_s, stamp)
+            tables = tuple(self.camera), tuple(self.site.shared), self._settings, self.networks
+            times_s = self._time_s, step_s, step.error_s
+            wanted = steps.prepare(*tables, boxes, scores, class_ids, *view, times_s, step.restarts, has_crops)
+        self._wanted_count, self._box_count = len(wanted), len(boxes)
         return wanted
 
     def _finish(self, vectors: Vectors) -> Tracks:
-        self._wanted_count, store = None, self._store
-        if len(vectors) and vectors.shape[1] != store.prototypes.shape[2]:
-            self.forget_appearance(vectors.shape[1])
-        tables = store.tracks, store.detections, store.pairs, store.scene, self._settings
-        steps.weigh(*tables, store.prototypes, store.queues, vectors)
-        if self._config.tcei.enabled:
-            pairs = store.pairs[: store.scene["pair_count"][0]]
-            self._guidance.reweigh(store.tracks, store.detections, pairs, vectors, self._config.tcei)
-        confirmed, self._rows_in_use = steps.match(*tables, store.prototypes, store.queues, vectors)
-        return self._report(self._ids.take(confirmed) if confirmed else 0, False)
+        self._wanted_count, site = None, self.site
+        with site.lock:
+            if len(vectors) and vectors.shape[1] != site.shared.memories.shape[2]:
+                site.use_dimensions(vectors.shape[1])
+            if (rows := site.identity_rows + self._box_count) > len(site.shared.identities):
+                site.shared = store.grown_shared(site.shared, rows)
+            tables = tuple(self.camera), tuple(site.shared), self._settings, self.networks, vectors
+            if is_guided := len(vectors) > 0 and self._config.tcei.enabled:
+                steps.conclude(*tables, True, False)
+                pairs = self.camera.pairs[: self.camera.scenes["pair_count"][0]]
+                self._guidance.reweigh(self._tracklet_ids(), self.camera.detections, pairs, vectors, self._config.tcei)
+            founded, event_count, self._rows_in_use, site.identity_rows, columns = steps.conclude(
+                *tables, not is_guided, True
+            )
+            self._events = site.announce(founded, event_count) if event_count or site.unannounced else ()
+            return self._report(False) if founded else tracks_of(columns)
 
-    def _report(self, first_new_id: int, hidden: bool) -> Tracks:
-        store = self._store
-        return Tracks(*steps.report(store.tracks, store.detections, store.scene, self._settings, first_new_id, hidden))
+    def _report(self, hidden: bool) -> Tracks:
+        scenes, tracklets, detections = self.camera[:3]
+        return tracks_of(
+            steps.report(scenes, tracklets, detections, self.site.shared.identities, self._settings, hidden)
+        )
+
+    def _tracklet_ids(self) -> Indices:
+        tracklets, ids = self.camera.tracklets, np.append(self.site.shared.identities["id"], NONE)
+        return np.asarray(np.where(tracklets["status"] == ACTIVE, ids[tracklets["identity"]], NONE))
 
 
 def compile_kernels() -> None:
     """Compiles the tracker, or loads it from the cache, so that the first real frame does not wait."""
-    Tracker().update(None, None, stamp=0.0)
+    tracker = Tracker()
+    for stamp in 0.0, 100.0:  # the second takes the path of a clock that jumps
+        tracker.update([[0, 0, 1, 1]], [1], stamp, embeddings=[[1]])

@@ -1,5 +1,6 @@
 """Tracks in pixels to tracks in metres, and the choice of one to follow."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from hmp_ros.config import Config
 from hmp_ros.errors import InputError
+from hmp_ros.tracking.events import Event, EventKind
 from hmp_ros.tracking.tracks import Tracks
 from hmp_ros.world import motion
 from hmp_ros.world.bodies import OPTICAL_UP
@@ -53,13 +55,13 @@ class WorldTracker:
 
     def __init__(self, config: Config | None = None) -> None:
         config = config or Config()
-        self._settings, self._start_score = config.world, config.tracker.start_score
+        self._settings, self._sure_score = config.world, config.tracker.high_score
         self.reset()
 
     def configure(self, config: Config) -> None:
         if _placement_settings(config.world) != _placement_settings(self._settings):
             self._forget_places()
-        self._settings, self._start_score = config.world, config.tracker.start_score
+        self._settings, self._sure_score = config.world, config.tracker.high_score
 
     def reset(self) -> None:
         self.target_id: int | None = None
@@ -68,13 +70,22 @@ class WorldTracker:
         self._latest: WorldTracks | None = None
 
     def follow(self, track_id: int | None) -> None:
-        """Makes a current track the target, or with None nobody. Only such a call ever changes the target."""
+        """Makes a current track the target, or with None nobody. Only such a call ever changes who that is."""
         current = [] if self._latest is None else self._latest.ids.tolist()
         if track_id is not None and track_id not in current:
             raise InputError(
                 f"No track {track_id} to follow. Tracks in metres: {', '.join(map(str, current)) or 'none'}"
             )
         self.target_id = track_id
+
+    def take_events(self, events: Iterable[Event]) -> None:
+        """When two IDs prove to be one, the target and the motion in metres go on under the older."""
+        for event in events:
+            if event.kind == EventKind.MERGED:
+                self.target_id = event.into_id if self.target_id == event.id else self.target_id
+                if event.id in self._state["id"]:
+                    self._state = self._state[self._state["id"] != event.into_id]
+                    self._state["id"][self._state["id"] == event.id] = event.into_id
 
     def follow_nearest(self) -> None:
         """Makes the track that is now nearest to the camera the target."""
@@ -198,7 +209,7 @@ class WorldTracker:
         """The tracks, and then the detections that still wait for an ID."""
         boxes, rows = tracks.boxes, tracks.detection_indices
         if detections is not None:
-            waiting = _untracked(tracks, *detections, self._start_score)
+            waiting = _untracked(tracks, *detections, self._sure_score)
             boxes, rows = np.concatenate([boxes, detections[0][waiting]]), np.concatenate([rows, waiting])
         expected, tallest_m = np.full((len(boxes), 3), np.nan), np.full(len(boxes), np.nan)
         filters, recent = state["motion"], self._time_s - state["measured_s"] <= _COAST_S

@@ -3,6 +3,7 @@ import doctest
 import pytest
 
 import hmp_ros.config
+import hmp_ros.tracking.site
 import hmp_ros.tracking.tracker
 from hmp_ros import Config, InputError
 from hmp_ros.config.tracking import MemoryConfig
@@ -11,7 +12,7 @@ EXPECTED = Config().updated({"memory.max_prototypes": 4, "tracker.confirm_s": 0.
 BODY = "{memory: {max_prototypes: 4}, tracker.confirm_s: 1e-3}"
 
 
-@pytest.mark.parametrize("module", [hmp_ros.config, hmp_ros.tracking.tracker])
+@pytest.mark.parametrize("module", [hmp_ros.config, hmp_ros.tracking.site, hmp_ros.tracking.tracker])
 def test_the_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert (failed, attempted > 0) == (0, True)

@@ -9,19 +9,26 @@ from scipy.linalg import expm
 from scipy.optimize import linear_sum_assignment
 
 from hmp_ros import Config
-from hmp_ros.tracking.appearance import memory, reliability
-from hmp_ros.tracking.association import assignment, evidence
-from hmp_ros.tracking.association import stages as association
+from hmp_ros.tracking.appearance import adaptation, calibration, memory, reliability
+from hmp_ros.tracking.association import assignment, describing, stages
+from hmp_ros.tracking.motion import floor
 from hmp_ros.tracking.motion import kalman as motion
 from hmp_ros.tracking.papers import hosts
-from hmp_ros.tracking.state import Detection, Pair, Scene, Track, settings_table, table
+from hmp_ros.tracking.state import DIRECTIONS, OWN, STRANGERS, Detection, Identity, Pair, Scene, Space, Tracklet
+from hmp_ros.tracking.tables import dtype_of, settings_table, table
 
 PAPER = Config().updated({"memory.max_step": 0.1, "memory.weigh_support": False})
 SETTINGS = settings_table(PAPER).view(np.recarray)[0]
 
 
+def without_inputs(dtype):
+    """Python cannot pass Numba a single row whose fields share memory."""
+    names = [name for name in dtype.names or () if name != "inputs"]
+    return np.dtype([(name, without_inputs(dtype[name])) for name in names], align=True) if names else dtype
+
+
 def row(kind, **values):
-    record = table(kind, 1).view(np.recarray)[0]
+    record = np.zeros(1, without_inputs(dtype_of(kind))).view(np.recarray)[0]
     for name, value in values.items():
         record[name] = value
     return record
@@ -34,7 +41,7 @@ def unit(degrees):
 def bank(*degrees, support=(1, 1, 1)):
     prototypes = np.zeros((3, 2), np.float32)
     prototypes[: len(degrees)] = [unit(angle) for angle in degrees]
-    track = row(Track, prototype_count=len(degrees))
+    track = row(Identity, prototype_count=len(degrees))
     track.support[:3] = support
     return track, prototypes
 
@@ -51,7 +58,7 @@ def test_5_6_long_distance_is_to_the_nearest_prototype():
 
 
 def test_7_8_the_queue_drops_its_oldest():
-    track, queue = row(Track), np.zeros((2, 2), np.float32)
+    track, queue = row(Tracklet), np.zeros((2, 2), np.float32)
     assert memory.nearest(queue, track.queue_count, unit(0))[0] == -1
     for degrees in 0, 60, 90:
         memory.enqueue(track, queue, unit(degrees))
@@ -67,10 +74,10 @@ def test_9_11_soft_steps():
 def test_10_mahalanobis_distance():
     state = np.zeros((4, 5))
     state[:, motion.VALUE] = 100, 100, 40, 100
-    slack = np.repeat([evidence.PLACE_SLACK, evidence.SHAPE_SLACK], 2) * 100
-    state[:, motion.VALUE_VARIANCE] = 16 - slack**2
-    detection = row(Detection, box=(105, 90, 40, 100), noise=9)
-    assert evidence.motion_evidence(state, detection, row(Scene))[1] == approx(25 / 25 + 100 / 25)
+    state[:, motion.VALUE_VARIANCE] = 16
+    pair, tracklet = row(Pair, cost=1), row(Tracklet, filter=state, seen_box=state[:, motion.VALUE])
+    describing.describe_motion(pair, tracklet, row(Detection, box=(105, 90, 40, 100), noise=9), row(Scene))
+    assert pair.mahalanobis == approx(25 / 25 + 100 / 25)
 
 
 def test_12_13_joint_reliability():
@@ -103,8 +110,8 @@ def test_near_prototypes_merge_by_support():
 
 
 def test_20_to_22_margin_and_gap():
-    assert [association.has_advantage(short, 0.3, 0.05) for short in (0.24, 0.26)] == [True, False]
-    assert [association.is_unambiguous(0.1, second, 0.08) for second in (0.19, 0.17)] == [True, False]
+    assert [stages.has_advantage(short, 0.3, 0.05) for short in (0.24, 0.26)] == [True, False]
+    assert [stages.is_unambiguous(0.1, second, 0.08) for second in (0.19, 0.17)] == [True, False]
 
 
 def test_prediction_is_the_exact_solution_for_any_steps():
@@ -128,48 +135,91 @@ def test_correction():
 
 def test_a_less_sure_box_is_noisier():
     detections = table(Detection, 2)
-    detections["box"], detections["score"] = (0, 0, 40, 100), (0.9, 0.5)
+    detections["box"], detections["score"] = (0, 0, 40, 100), (0.9, 0.7)
     motion.set_box_noises(detections, row(Scene, usual_score=0.9, score_samples=1), SETTINGS)
     errors = np.sqrt(detections["noise"][:, 0])
     assert errors == approx(
-        100 * PAPER.motion.box_noise * np.array([1, (0.5 + motion.SCORE_SLACK) / (0.1 + motion.SCORE_SLACK)])
+        100 * PAPER.motion.box_noise * np.array([1, (0.3 + motion.LEAST_NOISE) / (0.1 + motion.LEAST_NOISE)])
     )
 
 
 def test_direction_consistency():
-    track = row(Track, heading=(5, 0))
+    track = row(Tracklet, heading=(5, 0))
     ahead, aside, behind = (row(Detection, box=(x, y, 1, 1)) for x, y in [(9, 0), (0, 9), (-9, 0)])
     assert [hosts.direction_consistency(track, one) for one in (ahead, aside, behind)] == approx([0.5, 0, -0.5])
 
 
 def test_the_re_update_follows_the_line_across_a_gap():
     seen = np.array([[0, -50, 1, 0, 400], [0, 0, 1, 0, 400], [40, 0, 1, 0, 1], [100, 0, 1, 0, 1]], float)
-    track = row(Track, misses=9, seen_filter=seen, seen_box=seen[:, 0], filter=seen)
-    hosts.follow_observations(track, row(Detection, box=(100, 0, 40, 100), noise=1), row(Scene, now_s=1.0), SETTINGS)
+    track = row(Tracklet, misses=9, unseen_s=1.0, seen_filter=seen, seen_box=seen[:, 0], filter=seen)
+    settings = settings_table(PAPER.updated({"association.host": "ocsort"}))[0]
+    hosts.replay_gap(track, row(Detection, box=(100, 0, 40, 100), noise=1), row(Scene), settings)
     assert track.filter[0, motion.VALUE] == approx(100, abs=3)
     assert track.filter[0, motion.RATE] > 80
 
 
-def pairs_of(weights):
-    pairs = table(Pair, np.count_nonzero(weights))
-    pairs["track"], pairs["detection"] = np.nonzero(weights)
-    pairs["weight"] = weights[weights != 0]
-    return pairs
+def edges_of(weights):
+    return *map(np.ascontiguousarray, np.nonzero(weights)), weights[weights != 0]
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_assignment_is_optimal(seed):
     random = np.random.default_rng(seed)
-    shape = random.integers(1, 12, 2)
-    weights = random.integers(-2, 9, shape) * (random.random(shape) < random.random()) * 1.0  # many ties
-    pairs = pairs_of(weights)
-    chosen = assignment.assign(pairs, pairs["weight"].copy(), *shape)
-    matched, gains = pairs[chosen[chosen >= 0]], np.maximum(weights, 0)
-    assert len(set(matched["track"])) == len(matched)
-    assert matched["weight"].sum() == gains[linear_sum_assignment(-gains)].sum()
+    for _ in range(25):
+        shape = random.integers(1, 20, 2)
+        weights = random.integers(-2, 9, shape) + random.integers(2) * random.random(shape)  # with or without ties
+        weights *= random.random(shape) < random.random()
+        rows, columns, values = edges_of(weights)
+        chosen = assignment.assign(rows, columns, values, *shape)
+        matched, gains = chosen[chosen >= 0], np.maximum(weights, 0)
+        assert len(set(rows[matched])) == len(matched)
+        assert values[matched].sum() == approx(gains[linear_sum_assignment(-gains)].sum())
 
 
-def test_probabilities_count_every_matching():
-    pairs = pairs_of(np.array([[math.log(6), math.log(2)], [0, math.log(3)]]))
-    assignment.set_probabilities(pairs, 2, 2, 1.0)
-    assert pairs["probability"] == approx(np.array([6 + 18, 2, 3 + 18]) / (1 + 6 + 2 + 3 + 18))
+@pytest.mark.parametrize(
+    ("odds", "expected"),
+    [
+        ([[3]], [3 / 4]),
+        ([[6, 2]], [6 / 9, 2 / 9]),
+        ([[6], [2]], [6 / 9, 2 / 9]),
+        ([[3e4, 1e4], [1e4, 1e4]], [3 / 4, 1 / 4, 1 / 4, 3 / 4]),  # two ways to pair them, and one is thrice as good
+    ],
+)
+def test_probabilities_count_the_rival_matchings(odds, expected):
+    edges = edges_of(np.log(odds))
+    chosen = assignment.assign(*edges, *np.shape(odds))
+    assert assignment.probabilities_around(chosen, *edges, len(odds)) == approx(expected, abs=1e-3)
+
+
+def test_a_doubtful_box_moves_the_filter_less_than_the_shown_box():
+    moved = []
+    for trust in 1.0, 0.5:
+        state = np.tile([10.0, 0, 3, 0, 1], (4, 1))
+        assert motion.observe(state, row(Detection, box=12, noise=1), 0, trust, row(Scene)) == approx((1, 11.5))
+        moved.append(state[0, motion.VALUE])
+    assert moved == approx([11.5, 10 + 2 * 3 / (3 + 1 + 8)])
+
+
+def test_a_likeness_is_read_against_this_scenes_own():
+    space, random = row(Space), np.random.default_rng(0)
+    for _ in range(3000):
+        calibration.learn_likeness(space, 0, OWN, random.normal(5, 1))
+        calibration.learn_likeness(space, 0, STRANGERS, random.normal(1, 2))
+    assert calibration.standing(space, 0, OWN, 4.0) == approx(-1, abs=0.15)
+    assert calibration.separation(space, 0) == approx(2, abs=0.2)
+
+
+def test_the_direction_in_which_an_object_changes_is_shrunk():
+    space, random = row(Space), np.random.default_rng(0)
+    directions, adapted = np.zeros((1 + DIRECTIONS, 64), np.float32), np.zeros(64, np.float32)
+    for change in random.normal(size=(500, 64)) * np.r_[10, np.ones(63)]:
+        adaptation.learn_directions(change.astype(np.float32), 0 * adapted, space, directions)
+    adaptation.adapt(adapted, np.ones(64, np.float32), space, directions)
+    assert abs(adapted[0]) < 0.3 * adapted[1:].mean()
+
+
+def test_the_other_cameras_places_are_weighed_by_their_variances():
+    identity = row(Identity, view_cameras=(0, 1, 2, -1))
+    identity.view_places[:3] = (9, 9, 1, 0, 1), (0, 0, 1, 0, 1), (4, 0, 3, 0, 3)  # the first is the asker's own
+    place = np.array([1, 2, 0.25, 0, 0.25])
+    assert floor.offset_from(identity, place, row(Scene, camera=0)) == approx((0, 2, 2, 1))

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from walkers import SIZE, Stage, Walker, look
 
-from hmp_ros import Config, InputError, Tracker
+from hmp_ros import Config, EventKind, InputError, Tracker
 from hmp_ros.tracking import MAX_DETECTIONS
-from hmp_ros.tracking.state import FREE
+from hmp_ros.tracking.state import ACTIVE, PROTOTYPES, QUEUE
 
 BOX, OTHER = [100, 100, 150, 240], [400, 100, 450, 240]
 NAN = float("nan")
@@ -59,6 +59,24 @@ def test_one_frame_from_far_back_is_skipped(stray):
 def test_a_jump_back_restarts_motion_and_reuses_no_id():
     times = np.r_[0:60, 0:60] / 30
     assert ids_at(times, np.zeros(120)) == [[1, 2]] * 60 + [[]] + [[3, 4]] * 59
+
+
+@pytest.mark.parametrize("leap_s", [1.5, 20, 3600, 1.7e9])
+@pytest.mark.parametrize("leaping", [slice(30, 31), slice(30, None)])
+def test_a_stamp_or_a_clock_far_ahead_changes_nothing(leap_s, leaping):
+    stamps = np.arange(60) / 30
+    stamps[leaping] += leap_s
+    assert ids_at(stamps, np.arange(60) / 30) == [[1, 2]] * 60
+
+
+@pytest.mark.parametrize(("then_s", "expected"), [(0, 1), (3600, 2)])
+def test_the_absent_are_forgotten_only_when_a_second_stamp_agrees(then_s, expected):
+    stage = Stage()
+    stage.play(3, Walker(100))
+    stage.play(3)
+    stage.frame([], stamp=stage.now + 3600)
+    stage.now += then_s
+    assert stage.play(2, Walker(900)) == [[expected]]
 
 
 def test_a_clock_set_back_a_little_goes_on():
@@ -129,10 +147,11 @@ def test_bad_input_is_named_and_costs_nothing(change, message):
 def test_invalid_embeddings_never_reach_memory(value):
     stage = Stage()
     stage.play(2, Walker(100))
-    before = stage.tracker._store.prototypes.copy()
+    before = stage.tracker.site.shared.memories[:, PROTOTYPES:].copy()
     for _ in range(20):
         assert stage.frame([Walker(100)], embeddings=np.full((1, 64), value)).ids.tolist() == [1]
-    assert np.array_equal(stage.tracker._store.prototypes, before)
+    assert np.array_equal(stage.tracker.site.shared.memories[:, PROTOTYPES:], before)
+    assert np.isfinite(stage.tracker.site.shared.memories).all()
 
 
 def test_another_embedding_size_starts_memory_anew():
@@ -216,22 +235,39 @@ def test_reordering_the_detections_changes_no_track(settings):
 @pytest.mark.parametrize("seed", range(3))
 def test_state_stays_sound_and_bounded(seed):
     tracker, highest = Tracker(Config().updated({"revival.max_identities": 20})), 0
+    present = {}  # by the events alone: whether each living ID is in view or hidden, and not lost
     for stamp, boxes, scores, vectors in bustle(seed, 1500):
         tracks = tracker.update(boxes, scores, stamp, embeddings=vectors)
+        for event in tracker.events:
+            if event.kind == EventKind.STARTED:
+                assert event.id > highest
+                present[event.id] = True
+            elif event.kind == EventKind.MERGED:
+                assert event.into_id < event.id
+                assert event.into_id in present
+                del present[event.id]
+            else:
+                assert present.pop(event.id) == (event.kind == EventKind.LOST)
+                if event.kind != EventKind.ENDED:
+                    present[event.id] = event.kind == EventKind.REVIVED
+        assert all(present[one] for one in tracks.ids)
         ids = np.r_[tracks.ids, tracker.hidden().ids]
+        assert present.keys() >= set(ids)
         assert len(set(ids)) == len(ids)
         assert len(set(tracks.detection_indices)) == len(tracks)
         assert all(np.isfinite(column).all() for column in astuple(tracks))
         highest = max(highest, ids.max(initial=0))
-    store = tracker._store
-    assert highest > len(store.tracks)
-    used = store.tracks["status"] != FREE
-    value, shared, rate = store.tracks["filter"][used][..., 2:].T
+    tracklets, shared = tracker.camera.tracklets, tracker.site.shared
+    assert highest > len(shared.identities)
+    value, covariance, rate = tracklets["filter"][tracklets["status"] == ACTIVE][..., 2:].T
     assert (value > 0).all()
-    assert (value * rate > shared**2).all()
-    for entries, counts in (store.prototypes, "prototype_count"), (store.queues, "queue_count"):
-        filled = np.arange(entries.shape[1]) < store.tracks[counts][used, None]
-        assert np.linalg.norm(entries[used][filled], axis=1) == pytest.approx(1, abs=1e-5)
+    assert (value * rate > covariance**2).all()
+    for entries, counts in (
+        (shared.memories[:, PROTOTYPES:], shared.identities["prototype_count"]),
+        (tracker.camera.looks[:, QUEUE:], tracklets["queue_count"]),
+    ):
+        filled = np.arange(entries.shape[1]) < counts[:, None]
+        assert np.linalg.norm(entries[filled], axis=1) == pytest.approx(1, abs=1e-5)
 
 
 def test_importing_the_package_loads_nothing_heavy():

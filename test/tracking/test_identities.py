@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from walkers import Stage, Walker, look
+from walkers import Stage, Walker, bystanders, look
 
-from hmp_ros import Config, IdSource, TrackState
+from hmp_ros import Config, IdSource, Tracker, TrackState
 
 PRESETS = Path(__file__).parents[2] / "config"
 EMBEDDERS = {
@@ -14,10 +14,6 @@ EMBEDDERS = {
     "huddled": lambda vector: vector + 5 * look(99),  # every distance is 25 times smaller
     "long": lambda vector: 300 * vector,
 }
-
-
-def bystanders(count):
-    return [Walker(100 + 90 * index, y=500, seed=50 + index) for index in range(count)]
 
 
 @pytest.mark.parametrize("rate", [2, 5, 15, 60])
@@ -159,8 +155,59 @@ def test_low_scores_continue_a_track_but_start_none():
     assert stage.play(2, Walker(100, score=0.3), Walker(600, score=0.3, seed=1)) == [[1], []]
 
 
-def test_a_lower_start_score_suits_a_timid_detector():
-    assert Stage({"tracker.start_score": 0.25}).play(2, Walker(100, speed=100, score=0.3)) == [[1]]
+@pytest.mark.parametrize("score", [0.3, 0.45, 0.6])
+def test_a_timid_detector_needs_no_setting(score):
+    assert Stage().play(2, Walker(100, speed=100, score=score), Walker(900, seed=1, score=score)) == [[1], [2]]
+
+
+def test_scores_under_the_start_score_are_warned_of():
+    stage = Stage({"tracker.start_score": 0.65})
+    assert stage.play(3, Walker(100, score=0.6)) == [[]]
+    assert "tracker.start_score (0.65)" in stage.tracker.warnings[0]
+    stage.play(1, Walker(100))
+    assert stage.tracker.warnings == ()
+
+
+@pytest.mark.parametrize("rate", [1, 2, 3, 5, 10, 30, 120])
+@pytest.mark.parametrize(
+    ("shape", "sizes_per_s"), [((60, 170), 0), ((60, 170), 0.6), ((180, 60), 3), ((180, 60), 6), ((20, 20), 5)]
+)
+def test_whatever_is_detected_steadily_gets_one_id(rate, shape, sizes_per_s):
+    """Someone who stands, a walker, cars at 50 and 100 km/h, and a ball."""
+    tracker, random, ids = Tracker(), np.random.default_rng(0), []
+    tracker.update(None, None, stamp=0)
+    for stamp in np.arange(1, max(12, rate)) / rate:
+        box = np.r_[0, 0, shape] + np.tile([100 + sizes_per_s * max(shape) * stamp, 300], 2)
+        ids += tracker.update([box + random.normal(0, 0.02, 4) * np.tile(shape, 2)], [0.9], stamp).ids.tolist()
+    assert set(ids) == {1}
+    assert len(ids) >= 0.7 * max(11, rate)
+
+
+@pytest.mark.parametrize("period_s", [1, 4])
+def test_identical_cartons_each_get_an_id_of_their_own(period_s):
+    stage, given = Stage(), {}
+    for now_s in np.arange(0, 12 * period_s, 1 / 15):
+        on_belt = [number for number in range(12) if 0 <= now_s - period_s * number < 3]
+        tracks = stage.frame([Walker(400 * (now_s - period_s * number)) for number in on_belt])
+        for track_id, row in zip(tracks.ids, tracks.detection_indices, strict=True):
+            given.setdefault(on_belt[row], set()).add(track_id)
+    assert list(given.values()) == [{number} for number in range(1, 13)]
+
+
+@pytest.mark.parametrize("company", [0, 4])
+def test_a_step_in_the_light_renumbers_nobody(company):
+    stage, walkers = Stage(), [Walker(600), *bystanders(company)]
+    known = stage.play(10, *walkers)
+    stage.embed = lambda vector: vector + (2 if company else 1) * look(99)  # alone, a larger step may be a stranger
+    assert stage.play(5, *walkers) == known
+
+
+def test_each_in_a_queue_at_a_desk_gets_a_new_id_at_once():
+    stage = Stage(rate=10)
+    for person in range(8):
+        assert stage.play(0.7, Walker(600, seed=person)) == [[person + 1]]
+        stage.play(2.3, Walker(600, seed=person))
+        stage.play(1.6)
 
 
 def test_camera_motion_is_followed():

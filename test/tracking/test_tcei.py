@@ -52,7 +52,7 @@ def test_guidance_favours_the_identity_that_looked_the_same():
     for enabled in False, True:
         stage = Stage({"tcei.enabled": enabled, "appearance.refresh_s": 0.0})
         stage.play(1, Walker(100), Walker(500, seed=1))
-        gains.append(stage.tracker._store.pairs["weight"][0])
+        gains.append(stage.tracker.camera.pairs["weight"][0])
     assert gains[1] - gains[0] == approx(Config().tcei.weight, rel=0.05)
 
 

@@ -29,7 +29,7 @@ def pipelines_of(*classes, embedder="auto"):
     models = Models.load(configs[0])
     pipelines = [Pipeline(config, models) for config in configs]
     for pipeline in pipelines:
-        pipeline.tracker = mock.Mock(wraps=pipeline.tracker)
+        pipeline.tracker = mock.Mock(wraps=pipeline.tracker, events=())
     return pipelines
 
 

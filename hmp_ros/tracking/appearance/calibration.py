@@ -1,113 +1,82 @@
-"""Brings any embedder's distances to the scale that HMP's thresholds assume.
-
-Objects seen in the same frame differ, so their distances show how far apart strangers lie: in this scene, and from
-each identity. Until several have been seen together, the scale is uncertain, and is read both ways with caution: a crop
-is alike only if it is near by the object's own spread, and unlike only if it is far for any embedder.
-"""
+"""The scale of any embedder: how like itself an object looks in this scene, and how like the others in view."""
 
 import math
 
-from hmp_ros.tracking.appearance.memory import long_distance
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.numerics import clamp, running_mean
-from hmp_ros.tracking.state import ACTIVE, NONE, UNKNOWN, Scene, Settings, Table, Track, Vectors
+from hmp_ros.tracking.constants import SCENE_WINDOW
+from hmp_ros.tracking.numerics import log_scale, running_mean, squashed
+from hmp_ros.tracking.state import CROP_PROTOTYPE, OWN, STRANGERS, UNKNOWN, Space
+from hmp_ros.tracking.tables import Settings, Table
 
-STRANGER_DISTANCE = 0.45  # these two on HMP's scale
-UNDECIDED_DISTANCE = 0.3
-STRANGER_SPREAD = 0.3  # their standard deviation, as a share of their mean
-LEAST_STRANGER_TO_OWN = 2.2
-FAR_FOR_ANY_EMBEDDER = 0.5
-STEADY_OWN_SHARE, MAX_GAIN = 0.24, 3.0
-IDENTITY_SHARE = 0.66
-SCENE_WINDOW, TRACK_WINDOW, PRIOR_SAMPLES = 2000, 100, 5
-COMPARISONS, TRIES = 3, 8  # for each crop
-MIN_DISTANCE = 1e-5
+HMP_STRANGER_DISTANCE = 0.45  # about what the paper's thresholds assume of its embedder
+PRIOR_SPREAD = 0.2  # of a likeness, worth one sample, so that two equal samples do not make a scale
+MOST_DEVIATIONS = 8.0  # past this a likeness says no more
 
 
 @compiled
-def derive_scale(scene: Scene) -> None:
-    trust = scene.compared_identities / (scene.compared_identities + 1)
-    guess = min(LEAST_STRANGER_TO_OWN * scene.own_distance, 1.0) if scene.own_samples else scene.stranger_distance
-    scene.stranger_trust = trust
-    scene.typical_distance = max(MIN_DISTANCE, trust * scene.stranger_distance + (1 - trust) * guess)
-    # Where strangers' distances spread widely, some lie near by chance, so nearness says less.
-    spread = math.sqrt(scene.stranger_variance) / max(scene.stranger_distance, MIN_DISTANCE)
-    scene.distance_power = min(1.0, STRANGER_SPREAD / max(spread, MIN_DISTANCE))
-    leeway = max(1.0, FAR_FOR_ANY_EMBEDDER / scene.typical_distance)
-    scene.distance_leeway = leeway ** ((1 - trust) ** 2 * scene.distance_power)
-    # With an embedder that never takes an object for much unlike itself, a far crop is decisive.
-    own_share = max(scene.own_distance, MIN_DISTANCE) / scene.typical_distance if scene.own_samples else 1.0
-    scene.distance_gain = clamp(STEADY_OWN_SHARE / own_share, 1.0, MAX_GAIN)
+def space_of(spaces: Table, class_id: int) -> int:
+    """Each class may have another embedder. When the table is full, the last row serves all further classes."""
+    for row in range(len(spaces)):
+        if not spaces[row].is_used:
+            spaces[row].is_used, spaces[row].class_id = True, class_id
+        if spaces[row].class_id == class_id:
+            return row
+    return len(spaces) - 1
 
 
 @compiled
-def _stranger_distance_from(track: Track, scene: Scene) -> float:
-    """Plain clothes lie near everyone, and need a closer match than a red coat does."""
-    share = IDENTITY_SHARE * scene.stranger_trust * track.stranger_samples / (track.stranger_samples + PRIOR_SAMPLES)
-    return scene.typical_distance + share * (track.stranger_distance - scene.typical_distance)
+def likeness_of(distance: float) -> float:
+    """On this scale, an embedder whose distances are all smaller is only shifted."""
+    return -math.log(distance + 1e-5) / 2
 
 
 @compiled
-def calibrated(distance: float, track: Track, scene: Scene, settings: Settings) -> float:
-    """A distance from this track's memory, on HMP's scale."""
-    if distance == UNKNOWN or not settings.appearance.calibrate:
-        return distance
-    scaled: float = STRANGER_DISTANCE * (distance / _stranger_distance_from(track, scene)) ** scene.distance_power
-    if scaled <= UNDECIDED_DISTANCE:
-        return scaled
-    return UNDECIDED_DISTANCE + scene.distance_gain * max(0.0, scaled / scene.distance_leeway - UNDECIDED_DISTANCE)
+def learn_likeness(space: Space, measure: int, kind: int, likeness: float) -> None:
+    space.samples[measure, kind] += 1
+    count, before = space.samples[measure, kind], space.means[measure, kind]
+    window = SCENE_WINDOW // 2 if count > SCENE_WINDOW else count // 2 + 1  # the first samples had a poor centre
+    space.means[measure, kind] = running_mean(before, likeness, count, window)
+    square = (likeness - before) * (likeness - space.means[measure, kind])
+    space.variances[measure, kind] = running_mean(space.variances[measure, kind], square, count, window)
 
 
 @compiled
-def uncalibrated(distance: float, track: Track, scene: Scene, settings: Settings) -> float:
-    """The inverse of `calibrated`, for short distances."""
-    if not settings.appearance.calibrate:
-        return distance
-    return float(_stranger_distance_from(track, scene) * (distance / STRANGER_DISTANCE) ** (1 / scene.distance_power))
+def spread_of(variance: float, samples: int) -> float:
+    return math.sqrt(variance + PRIOR_SPREAD**2 / (samples + 1))
 
 
 @compiled
-def learn_own_distance(distance: float, scene: Scene) -> None:
-    scene.own_samples += 1
-    scene.own_distance = running_mean(scene.own_distance, distance, scene.own_samples, SCENE_WINDOW)
+def standing(space: Space, measure: int, kind: int, likeness: float) -> float:
+    """Standard deviations above the usual likeness of that kind, or 0 while there is none."""
+    samples = space.samples[measure, kind]
+    if not samples:
+        return 0.0
+    deviations = (likeness - space.means[measure, kind]) / spread_of(space.variances[measure, kind], samples)
+    return squashed(deviations, MOST_DEVIATIONS)
 
 
 @compiled
-def _learn_stranger_distance(track: Track, distance: float, scene: Scene) -> None:
-    scene.compared_identities += track.stranger_samples == 0
-    track.stranger_samples += 1
-    track.stranger_distance = running_mean(track.stranger_distance, distance, track.stranger_samples, TRACK_WINDOW)
-    scene.stranger_samples += 1
-    deviation = distance - scene.stranger_distance
-    scene.stranger_distance = running_mean(scene.stranger_distance, distance, scene.stranger_samples, SCENE_WINDOW)
-    square = deviation * (distance - scene.stranger_distance)
-    scene.stranger_variance = running_mean(scene.stranger_variance, square, scene.stranger_samples, SCENE_WINDOW)
+def separation(space: Space, measure: int) -> float:
+    """Whether appearance tells these objects apart at all."""
+    return standing(space, measure, STRANGERS, space.means[measure, OWN]) if space.samples[measure, OWN] else 0.0
 
 
 @compiled
-def compare_strangers(
-    tracks: Table,
-    detections: Table,
-    pairs: Table,
-    prototypes: Vectors,
-    vectors: Vectors,
-    scene: Scene,
-    settings: Settings,
-) -> None:
-    """Measures each clear crop against a few other objects in view, different ones in each frame."""
-    others = len(detections) - 1
-    for index in range(len(detections)):
-        detection = detections[index]
-        if NONE in (detection.vector, detection.pair) or detection.occlusion > settings.appearance.max_occlusion:
-            continue
-        compared = 0
-        for turn in range(min(others, TRIES)):
-            other = detections[(index + 1 + (scene.frames * 7919 + turn) % others) % len(detections)]
-            if other.pair == NONE or compared == COMPARISONS:
-                continue
-            row = pairs[other.pair].track
-            if tracks[row].status == ACTIVE and tracks[row].prototype_count:
-                distance = long_distance(tracks[row], prototypes[row], vectors[detection.vector], settings.memory)
-                _learn_stranger_distance(tracks[row], distance, scene)
-                compared += 1
-    derive_scale(scene)
+def sample_size(space: Space, measure: int, kind: int) -> float:
+    return log_scale(float(min(space.samples[measure, kind], SCENE_WINDOW // 4)), 1.0)
+
+
+@compiled
+def hmp_factor(space: Space, settings: Settings) -> float:
+    """From this embedder's distances to HMP's scale. With nobody to compare, strangers lie thrice as far."""
+    if settings.appearance.calibrate:
+        if space.samples[CROP_PROTOTYPE, STRANGERS]:
+            return HMP_STRANGER_DISTANCE * math.exp(2 * space.means[CROP_PROTOTYPE, STRANGERS])
+        if space.samples[CROP_PROTOTYPE, OWN]:
+            return HMP_STRANGER_DISTANCE * max(1.0, math.exp(2 * space.means[CROP_PROTOTYPE, OWN]) / 3)
+    return 1.0
+
+
+@compiled
+def calibrated(distance: float, space: Space, settings: Settings) -> float:
+    return distance if distance == UNKNOWN else distance * hmp_factor(space, settings)

@@ -1,44 +1,42 @@
-"""How much of each crop shows something other than its object."""
+"""How the boxes of a frame cover each other."""
 
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.detections import within
-from hmp_ros.tracking.motion.boxes import area_of, is_at_side, shared_area
-from hmp_ros.tracking.motion.learning import weakness
-from hmp_ros.tracking.state import HEIGHT, WIDTH, Detection, Scene, Settings, Table, X, Y
+from hmp_ros.tracking.motion.boxes import area_of, foot_of, nearness_to_side, shared_area
+from hmp_ros.tracking.state import WIDTH, Detection, Scene, X
+from hmp_ros.tracking.tables import Table
 
-SHARE_IF_BEHIND = 0.31  # a neighbour behind the object still shows in its crop
-SHARE_IF_CUT_OFF = 0.34
-SHARE_PER_LOST_SCORE = 3.0  # the only sign of an occluder that was not detected
+PARTLY = 1 / 3  # what a crop loses to a neighbour that shows behind the object, or to the image's edge
 
 
 @compiled
-def measure_occlusion(detections: Table, scene: Scene, settings: Settings) -> None:
+def measure_occlusion(detections: Table, scene: Scene) -> None:
     for index in range(len(detections)):
         detection = detections[index]
-        cut_off = SHARE_IF_CUT_OFF if is_at_side(detection.box, 0.05, scene) else 0.0
-        weak = min(1.0, SHARE_PER_LOST_SCORE * weakness(detection, scene))
-        detection.occlusion = max(detection.occlusion, cut_off, weak)
-        if detection.score < settings.tracker.high_score:
-            continue
+        detection.occlusion = max(detection.occlusion, PARTLY * nearness_to_side(detection.box, scene) ** 8)
         # Of two boxes that touch, the wider has the other's centre within its own width.
         first, end = within(detections, detection.box[X], detection.box[WIDTH])
         for near in range(first, end):
             neighbour = detections[near]
-            shared = shared_area(detection.box, neighbour.box)
-            if shared > 0 and near != index and neighbour.score >= settings.tracker.high_score:
-                _cover(detection, neighbour, shared)
-                _cover(neighbour, detection, shared)
+            shared = shared_area(detection.box, neighbour.box, 0.0, 0.0)
+            if shared > 0 and near != index:
+                _cover(detection, neighbour, shared, scene)
+                _cover(neighbour, detection, shared, scene)
 
 
 @compiled
-def _cover(detection: Detection, other: Detection, shared: float) -> None:
+def _cover(detection: Detection, other: Detection, shared: float, scene: Scene) -> None:
     """The one whose foot is lower in the image stands in front."""
-    is_in_front = other.box[Y] + other.box[HEIGHT] / 2 > detection.box[Y] + detection.box[HEIGHT] / 2
-    covered = shared / area_of(detection.box) * (1.0 if is_in_front else SHARE_IF_BEHIND)
-    detection.occlusion = max(detection.occlusion, covered)
+    area = area_of(detection.box)
+    if other.score >= detection.score:
+        detection.crowding = max(detection.crowding, shared / (area + area_of(other.box) - shared))
+    if other.score >= scene.weak_score:
+        is_in_front = foot_of(other.box) > foot_of(detection.box)
+        detection.enclosure = max(detection.enclosure, shared / area)
+        detection.occlusion = max(detection.occlusion, shared / area * (1.0 if is_in_front else PARTLY))
 
 
 @compiled
-def clarity(detection: Detection) -> float:
-    """How much a crop counts, from nearly 0 to 1."""
-    return max(0.05, 1 - detection.occlusion)
+def clarity(detection: Detection, scene: Scene) -> float:
+    """How much a crop counts, from nearly 0 to 1. A fall in score is the only sign of an undetected occluder."""
+    return max(0.05, (1 - detection.occlusion) * min(1.0, detection.score / scene.usual_score) ** 3)

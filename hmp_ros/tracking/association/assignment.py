@@ -1,120 +1,108 @@
-"""One-to-one matching over a sparse list of weighted pairs, where staying unmatched weighs 0."""
+"""One-to-one matching over a sparse list of weighted edges, where staying unmatched weighs 0.
+
+An edge joins a row and a column, and a row's edges lie side by side. Calling a library's solver from compiled code
+costs more than a whole frame does.
+"""
 
 import math
 
-import numba
 import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.numerics import filled, keep_two_largest
-from hmp_ros.tracking.state import NONE, Floats, Indices, Table
+from hmp_ros.tracking.numerics import clamp, filled
+from hmp_ros.tracking.tables import NONE, Floats, Indices
 
-BELIEF_ROUNDS = 5
-MAX_LOG_ODDS = 30.0
-
-
-def solve_with_lap(weights: Floats) -> Indices:
-    """For each row of a square matrix, its column in the heaviest matching."""
-    import lap  # loaded only when needed: most frames have nothing contested
-
-    columns: Indices = lap.lapjv(-weights, return_cost=False)[0].astype(np.int64)
-    return columns
+MAX_LOG_ODDS = 60.0  # keeps products of odds finite
 
 
 @compiled
-def slot_among_best(pairs: Table, first: int, end: int, most: int, weight: float) -> int:
-    """Where a pair goes so that `pairs[first:]` keeps the `most` heaviest: at `end`, over the lightest, or NONE."""
-    if end - first < most:
-        return end
-    lightest = first
-    for index in range(first + 1, end):
-        if pairs[index].weight < pairs[lightest].weight:
-            lightest = index
-    return lightest if weight > pairs[lightest].weight else NONE
+def _first_edges(rows: Indices, row_count: int) -> Indices:
+    firsts = filled(row_count, len(rows))
+    for edge in range(len(rows) - 1, -1, -1):
+        firsts[rows[edge]] = edge
+    return firsts
 
 
 @compiled
-def assign(pairs: Table, weights: Floats, track_count: int, detection_count: int) -> Indices:
-    """For each detection, its pair in the heaviest matching, or NONE.
-
-    A pair that outweighs its best rival for the track and its best rival for the detection together belongs to
-    that matching. This settles nearly all, and `lap` gets what stays contested.
-    """
-    chosen, track_taken = filled(detection_count, NONE), filled(track_count, 0)
-    contested, count = np.empty(len(pairs), np.int64), 0
-    for index in range(len(pairs)):
-        if weights[index] > 0:
-            contested[count] = index
-            count += 1
-    while count:
-        leaders = np.zeros((track_count + detection_count, 2))  # the two heaviest pairs of each track and detection
-        for index in contested[:count]:
-            for end in (pairs[index].track, track_count + pairs[index].detection):
-                keep_two_largest(leaders[end], weights[index])
-        for index in contested[:count]:
-            track, detection, weight = pairs[index].track, pairs[index].detection, weights[index]
-            end = track_count + detection
-            leads = weight == leaders[track, 0] and weight == leaders[end, 0]
-            is_open = not track_taken[track] and chosen[detection] == NONE
-            if leads and is_open and weight >= leaders[track, 1] + leaders[end, 1]:
-                chosen[detection], track_taken[track] = index, 1
-        before, count = count, 0
-        for index in contested[:before]:
-            if not track_taken[pairs[index].track] and chosen[pairs[index].detection] == NONE:
-                contested[count] = index
-                count += 1
-        if count == before:
-            _assign_contested(pairs, weights, contested[:count], track_count, chosen)
-            break
+def assign(rows: Indices, columns: Indices, weights: Floats, row_count: int, column_count: int) -> Indices:
+    """For each column, its edge in the heaviest matching, or NONE. Each row joins by its shortest augmenting path."""
+    firsts, chosen, held = _first_edges(rows, row_count), filled(column_count, NONE), filled(row_count, NONE)
+    reached_by, reached = filled(column_count, NONE), filled(column_count, NONE)
+    prices, losses = np.zeros(column_count), np.zeros(column_count)
+    for joining in range(row_count):
+        row, loss, count, settled = joining, 0.0, 0, 0
+        least, leaving, end = 0.0, joining, NONE
+        while True:
+            edge = firsts[row]
+            while edge < len(rows) and rows[edge] == row:
+                column = columns[edge]
+                there = loss - weights[edge] + prices[column]
+                if weights[edge] > 0 and (reached_by[column] == NONE or there < losses[column] - 1e-12):
+                    if reached_by[column] == NONE:
+                        reached[count] = column
+                        count += 1
+                    reached_by[column], losses[column] = edge, there
+                edge += 1
+            for place in range(settled + 1, count):
+                if losses[reached[place]] < losses[reached[settled]]:
+                    reached[place], reached[settled] = reached[settled], reached[place]
+            if settled == count or losses[reached[settled]] >= least:
+                break
+            column = reached[settled]
+            if chosen[column] == NONE:
+                least, leaving, end = losses[column], NONE, column
+                break
+            settled += 1
+            row, loss = rows[chosen[column]], losses[column] + weights[chosen[column]] - prices[column]
+            if loss < least:
+                least, leaving = loss, row
+        if leaving != NONE:
+            end, held[leaving] = held[leaving], NONE
+        while end != NONE:
+            chosen[end] = reached_by[end]
+            row = rows[chosen[end]]
+            end, held[row] = held[row], end
+        for place in range(count):
+            prices[reached[place]] += max(0.0, least - losses[reached[place]]) * (place < settled)
+            reached_by[reached[place]] = NONE
     return chosen
 
 
 @compiled
-def _assign_contested(pairs: Table, weights: Floats, contested: Indices, track_count: int, chosen: Indices) -> None:
-    rows, columns = filled(track_count, NONE), filled(len(chosen), NONE)
-    row_count = column_count = 0
-    for index in contested:
-        if rows[pairs[index].track] == NONE:
-            rows[pairs[index].track] = row_count
-            row_count += 1
-        if columns[pairs[index].detection] == NONE:
-            columns[pairs[index].detection] = column_count
-            column_count += 1
-    side = max(row_count, column_count)
-    matrix = np.zeros((side, side))
-    for index in contested:
-        matrix[rows[pairs[index].track], columns[pairs[index].detection]] = weights[index]
-    solution = _call_lap(matrix)
-    for index in contested:
-        if solution[rows[pairs[index].track]] == columns[pairs[index].detection]:
-            chosen[pairs[index].detection] = index
-
-
-@compiled
-def _call_lap(matrix: Floats) -> Indices:
-    with numba.objmode(solution="int64[::1]"):
-        solution = solve_with_lap(matrix)
-    return solution  # noqa: RET504 - objmode hands results back by name
-
-
-@compiled
-def set_probabilities(pairs: Table, track_count: int, detection_count: int, sharpness: float) -> None:
-    """How probable each pair is over all matchings, with weights as log odds, by belief propagation."""
-    odds, claims = np.empty(len(pairs)), np.empty(len(pairs))
-    for index in range(len(pairs)):
-        odds[index] = math.exp(min(sharpness * pairs[index].weight, MAX_LOG_ODDS))
-        pairs[index].probability = 1.0  # until the last round: how free the detection is for this track
-    totals = np.empty(track_count + detection_count)
-    for _ in range(BELIEF_ROUNDS):
-        for end in range(len(totals)):
-            totals[end] = 0.0
-        for index in range(len(pairs)):
-            totals[pairs[index].track] += odds[index] * pairs[index].probability
-        for index in range(len(pairs)):
-            rivals = max(0.0, totals[pairs[index].track] - odds[index] * pairs[index].probability)
-            claims[index] = odds[index] / (1 + rivals)
-            totals[track_count + pairs[index].detection] += claims[index]
-        for index in range(len(pairs)):
-            pairs[index].probability = 1 / (1 + max(0.0, totals[track_count + pairs[index].detection] - claims[index]))
-    for index in range(len(pairs)):
-        pairs[index].probability = claims[index] / (1 + totals[track_count + pairs[index].detection])
+def probabilities_around(chosen: Indices, rows: Indices, columns: Indices, weights: Floats, row_count: int) -> Floats:
+    """How probable each edge is, with weights as log odds, among the heaviest matching and its neighbours."""
+    firsts, held = _first_edges(rows, row_count), filled(row_count, NONE)
+    for edge in chosen:
+        if edge != NONE:
+            held[rows[edge]] = edge
+    # What a row can fall back on if it loses its column, or a column if it loses its row; and the odds of all changes.
+    fallbacks, totals = np.ones(row_count + len(chosen)), np.ones(row_count + len(chosen))
+    odds, changes = np.empty(len(rows)), np.zeros(len(rows))
+    for edge in range(len(rows)):
+        odds[edge] = math.exp(clamp(weights[edge], -MAX_LOG_ODDS, MAX_LOG_ODDS))
+        fallbacks[rows[edge]] += odds[edge] * (chosen[columns[edge]] == NONE)
+        fallbacks[row_count + columns[edge]] += odds[edge] * (held[rows[edge]] == NONE)
+    for edge in range(len(rows)):
+        row, column = rows[edge], row_count + columns[edge]
+        given_up, displaced = held[row], chosen[columns[edge]]
+        if edge == given_up:
+            totals[row] += 1 / odds[edge]
+            totals[column] += 1 / odds[edge]
+            continue
+        ratio, refilled, moved, swapped = odds[edge], 1.0, 1.0, 0.0
+        if given_up != NONE:
+            ratio, refilled = ratio / odds[given_up], fallbacks[row_count + columns[given_up]]
+        if displaced != NONE:
+            other = rows[displaced]
+            ratio, moved, back = ratio / odds[displaced], fallbacks[other], firsts[other]
+            while given_up != NONE and back < len(rows) and rows[back] == other:
+                swapped += odds[back] * (columns[back] == columns[given_up])
+                back += 1
+            totals[other] += ratio * refilled * moved  # the swap is counted through the other row's own edge
+        changes[edge] = ratio * (refilled * moved + swapped)
+        totals[row] += changes[edge]
+        totals[column] += changes[edge]
+    for edge in range(len(rows)):
+        total = max(totals[rows[edge]], totals[row_count + columns[edge]])
+        changes[edge] = 1 / totals[rows[edge]] if edge == held[rows[edge]] else changes[edge] / total
+    return changes

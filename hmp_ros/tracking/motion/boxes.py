@@ -1,7 +1,10 @@
 """Geometry of boxes given as centre x, centre y, width and height."""
 
+import math
+
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.state import HEIGHT, WIDTH, Floats, Scene, X, Y
+from hmp_ros.tracking.state import HEIGHT, WIDTH, Scene, X, Y
+from hmp_ros.tracking.tables import Floats
 
 
 @compiled
@@ -15,20 +18,37 @@ def area_of(box: Floats) -> float:
 
 
 @compiled
+def foot_of(box: Floats) -> float:
+    return float(box[Y] + box[HEIGHT] / 2)
+
+
+@compiled
+def tallness_of(box: Floats) -> float:
+    return math.log(box[HEIGHT] / box[WIDTH])
+
+
+@compiled
 def shared_length(centre_a: float, length_a: float, centre_b: float, length_b: float) -> float:
     return max(0.0, min(length_a, length_b, (length_a + length_b) / 2 - abs(centre_a - centre_b)))
 
 
 @compiled
-def shared_area(a: Floats, b: Floats) -> float:
-    return shared_length(a[X], a[WIDTH], b[X], b[WIDTH]) * shared_length(a[Y], a[HEIGHT], b[Y], b[HEIGHT])
+def shared_area(a: Floats, b: Floats, shift_x: float, shift_y: float) -> float:
+    """With `a` shifted."""
+    across = shared_length(a[X] + shift_x, a[WIDTH], b[X], b[WIDTH])
+    return across * shared_length(a[Y] + shift_y, a[HEIGHT], b[Y], b[HEIGHT])
+
+
+@compiled
+def shifted_overlap(a: Floats, b: Floats, shift_x: float, shift_y: float) -> float:
+    shared = shared_area(a, b, shift_x, shift_y)
+    return shared / (area_of(a) + area_of(b) - shared)
 
 
 @compiled
 def overlap(a: Floats, b: Floats) -> float:
     """Intersection over union."""
-    shared = shared_area(a, b)
-    return shared / (area_of(a) + area_of(b) - shared)
+    return shifted_overlap(a, b, 0.0, 0.0)
 
 
 @compiled
@@ -41,7 +61,7 @@ def share_in_view(box: Floats, scene: Scene) -> float:
 
 
 @compiled
-def is_at_side(box: Floats, margin_widths: float, scene: Scene) -> bool:
-    """Whether the box comes within the margin of the image's left or right edge."""
-    reach = abs(box[X] - scene.width / 2) + (0.5 + margin_widths) * box[WIDTH]
-    return bool(scene.width > 0 and reach > scene.width / 2)
+def nearness_to_side(box: Floats, scene: Scene) -> float:
+    """1 for a box that touches the image's left or right edge, down to 0 for one a width away or an unknown image."""
+    margin = scene.width / 2 - abs(box[X] - scene.width / 2) - box[WIDTH] / 2
+    return float(max(0.0, 1 - max(0.0, margin) / box[WIDTH])) if scene.width else 0.0

@@ -10,21 +10,27 @@ import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
 from hmp_ros.tracking.motion.boxes import size_of
-from hmp_ros.tracking.state import HEIGHT, WIDTH, Detection, Floats, Scene, Settings, Table, X, Y
+from hmp_ros.tracking.numerics import clamp
+from hmp_ros.tracking.state import HEIGHT, WIDTH, Detection, Scene, X, Y
+from hmp_ros.tracking.tables import Floats, Settings, Table
 
 VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 DECAY, REACH = 0, 1  # a transition has these two columns, then the three of the added covariance
 MIN_SIDE_PX = 1e-3
 
-# For each row of the filter, as factors on the settings
-WANDER_FACTORS = (1.0, 1.0, 2.6, 2.6)
-SPEED_FACTORS = (1.0, 0.18, 0.3, 0.3)
-START_SPEED_FACTORS = (3.9, 1.2, 0.3, 0.3)
-STEADINESS_FACTORS = (1.0, 1.0, 0.16, 0.16)
-MIN_BOX_NOISE = 0.014
-MIN_WANDER = 0.012
-SCORE_SLACK = 0.029  # even a box with a score of 1 has some error
-OUTLIER_TOLERANCE = 1.4  # degrees of freedom of the box's error
+OTHER_AXES = 1 / 3  # until the scene says otherwise, things rise, grow and keep growing less than they move sideways
+LEAST_NOISE = 0.012  # even boxes that never jitter are cut by an occluder now and then
+UNSURE_LIMIT = 4.0  # the most that a score changes its box's noise, either way
+
+
+@compiled
+def usual_speed(axis: int, scene: Scene, settings: Settings) -> float:
+    return settings.motion.speed * (1.0 if axis == X else OTHER_AXES) * math.exp(scene.log_speed[axis])
+
+
+@compiled
+def steadiness_s(axis: int, scene: Scene, settings: Settings) -> float:
+    return settings.motion.steadiness_s * (1.0 if axis < WIDTH else OTHER_AXES) * math.exp(scene.log_steadiness[axis])
 
 
 @compiled
@@ -44,15 +50,14 @@ def transition_over(seconds: float, scene: Scene, settings: Settings) -> Floats:
     """The exact step of an Ornstein-Uhlenbeck velocity plus a random walk, for an object of size 1."""
     transition = np.empty((4, 5))
     for axis in range(4):
-        steadiness_s = settings.motion.steadiness_s * STEADINESS_FACTORS[axis] * math.exp(scene.log_steadiness[axis])
-        speed = settings.motion.speed * SPEED_FACTORS[axis] * math.exp(scene.log_speed[axis])
-        wander = max(MIN_WANDER, settings.motion.wander * WANDER_FACTORS[axis] * math.exp(scene.log_wander[axis]))
-        lost = -math.expm1(-seconds / steadiness_s)
-        spread = max(0.0, 2 * (seconds / steadiness_s - lost) - lost**2)
+        steady_s, speed = steadiness_s(axis, scene, settings), usual_speed(axis, scene, settings)
+        wander = max(LEAST_NOISE, settings.motion.wander * math.exp(scene.log_wander[axis]))
+        lost = -math.expm1(-seconds / steady_s)
+        spread = max(0.0, 2 * (seconds / steady_s - lost) - lost**2)
         transition[axis, DECAY] = 1 - lost
-        transition[axis, REACH] = steadiness_s * lost
-        transition[axis, VALUE_VARIANCE] = (speed * steadiness_s) ** 2 * spread + wander**2 * seconds
-        transition[axis, COVARIANCE] = speed**2 * steadiness_s * lost**2
+        transition[axis, REACH] = steady_s * lost
+        transition[axis, VALUE_VARIANCE] = (speed * steady_s) ** 2 * spread + wander**2 * seconds
+        transition[axis, COVARIANCE] = speed**2 * steady_s * lost**2
         transition[axis, RATE_VARIANCE] = speed**2 * lost * (2 - lost)
     return transition
 
@@ -116,10 +121,10 @@ def warp_filter(state: Floats, warp: Floats, parallax: float) -> None:
 def set_box_noises(detections: Table, scene: Scene, settings: Settings) -> None:
     """A box's error grows with what its score lacks, compared with this detector's usual score."""
     for axis in range(4):
-        noise = max(MIN_BOX_NOISE, settings.motion.box_noise * math.exp(scene.log_box_noise[axis]))
+        noise = max(LEAST_NOISE, settings.motion.box_noise * math.exp(scene.log_box_noise[axis]))
         for detection in detections:
-            usual_score = scene.usual_score if scene.score_samples else detection.score
-            unsure = (SCORE_SLACK + 1 - detection.score) / (SCORE_SLACK + 1 - usual_score)
+            unsure = (LEAST_NOISE + 1 - detection.score) / (LEAST_NOISE + 1 - scene.usual_score)
+            unsure = clamp(unsure, 1 / UNSURE_LIMIT, UNSURE_LIMIT)
             detection.noise[axis] = (noise * unsure * size_of(detection.box)) ** 2
 
 
@@ -130,11 +135,22 @@ def measurement_variance(state: Floats, detection: Detection, axis: int, scene: 
 
 
 @compiled
-def start_filter(state: Floats, detection: Detection, settings: Settings) -> None:
+def start_filter(state: Floats, detection: Detection, scene: Scene, settings: Settings) -> None:
     for axis in range(4):
         state[axis, VALUE], state[axis, RATE] = detection.box[axis], 0.0
         state[axis, VALUE_VARIANCE], state[axis, COVARIANCE] = detection.noise[axis], 0.0
-        state[axis, RATE_VARIANCE] = (settings.motion.speed * START_SPEED_FACTORS[axis] * size_of(detection.box)) ** 2
+        state[axis, RATE_VARIANCE] = (usual_speed(axis, scene, settings) * size_of(detection.box)) ** 2
+
+
+@compiled
+def allow_any_speed(state: Floats, detection: Detection, seconds: float) -> None:
+    """For a tracklet's first strides: one far past the usual is the object's speed, not an error."""
+    for axis in range(WIDTH):
+        stride = detection.box[axis] - state[axis, VALUE]
+        extra = max(0.0, stride**2 - 4 * (state[axis, VALUE_VARIANCE] + detection.noise[axis]))
+        state[axis, VALUE_VARIANCE] += extra
+        state[axis, COVARIANCE] += extra / seconds
+        state[axis, RATE_VARIANCE] += extra / seconds**2
 
 
 @compiled
@@ -149,10 +165,15 @@ def correct(state: Floats, axis: int, measured: float, variance: float) -> None:
 
 
 @compiled
-def observe(state: Floats, detection: Detection, axis: int, scene: Scene) -> float:
-    """Corrects one row and returns the surprise. The larger that is, the less the box counts: occluders cut boxes."""
-    variance = measurement_variance(state, detection, axis, scene)
-    surprise: float = (detection.box[axis] - state[axis, VALUE]) / math.sqrt(state[axis, VALUE_VARIANCE] + variance)
-    distrust = max(1.0, (OUTLIER_TOLERANCE + surprise**2) / (OUTLIER_TOLERANCE + 1))
-    correct(state, axis, detection.box[axis], variance * distrust)
-    return surprise
+def observe(state: Floats, detection: Detection, axis: int, trust: float, scene: Scene) -> tuple[float, float]:
+    """Corrects one row, as far as `trust`, the probability that the box is this object's, allows.
+
+    Returns the surprise, and the value if it is. The larger the surprise, the less it counts: occluders cut boxes.
+    """
+    variance, miss = measurement_variance(state, detection, axis, scene), detection.box[axis] - state[axis, VALUE]
+    surprise: float = miss / math.sqrt(state[axis, VALUE_VARIANCE] + variance)
+    variance *= max(1.0, (1 + surprise**2) / 2)  # Cauchy's weight
+    value = state[axis, VALUE] + miss * state[axis, VALUE_VARIANCE] / (state[axis, VALUE_VARIANCE] + variance)
+    doubt = (1 - trust) / max(trust, 0.1)
+    correct(state, axis, detection.box[axis], variance + doubt * (variance + state[axis, VALUE_VARIANCE] + miss**2))
+    return surprise, value

@@ -8,7 +8,7 @@ import numpy as np
 
 from hmp_ros.config.tracking import TceiConfig
 from hmp_ros.tracking.papers.tcei import CueCache, calibrate
-from hmp_ros.tracking.state import ACTIVE, NONE, Table, Vectors
+from hmp_ros.tracking.tables import NONE, Table, Vectors
 
 RANKS = 3
 SHARPNESS = 20.0  # unit vectors as they are would spread the attention evenly
@@ -23,14 +23,15 @@ class Guidance:
         self.experience = experience
         self.transient = CueCache()
 
-    def reweigh(self, tracks: Table, detections: Table, pairs: Table, vectors: Vectors, config: TceiConfig) -> None:
-        active = tracks["status"] == ACTIVE
-        self.transient.keep_only(tracks["id"][active].tolist())
-        judged = np.flatnonzero(active[pairs["track"]] & (detections["vector"][pairs["detection"]] != NONE))
+    def reweigh(self, row_ids: Table, detections: Table, pairs: Table, vectors: Vectors, config: TceiConfig) -> None:
+        """`row_ids` holds each tracklet's ID, or NONE."""
+        active = row_ids != NONE
+        self.transient.keep_only(row_ids[active].tolist())
+        judged = np.flatnonzero(active[pairs["tracklet"]] & (detections["vector"][pairs["detection"]] != NONE))
         if not len(judged):
             return
         objects, rows = np.unique(pairs["detection"][judged], return_inverse=True)
-        ids, columns = np.unique(tracks["id"][pairs["track"][judged]], return_inverse=True)
+        ids, columns = np.unique(row_ids[pairs["tracklet"][judged]], return_inverse=True)
         labels = np.concatenate([ids, np.full(RANKS, NONE)])  # "nobody known", padded so that every rank exists
         probabilities, overlaps = np.zeros((2, len(objects), len(labels)))
         probabilities[rows, columns], overlaps[rows, columns] = pairs["probability"][judged], pairs["overlap"][judged]

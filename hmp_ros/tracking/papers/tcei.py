@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hmp_ros.config.tracking import TceiConfig
-from hmp_ros.tracking.state import Floats, Indices
+from hmp_ros.tracking.tables import Floats, Indices
 
 
 def entropy(probabilities: Floats) -> Floats:

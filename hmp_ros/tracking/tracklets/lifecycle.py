@@ -1,91 +1,100 @@
-"""Tracks between frames: they follow the camera, move on, and pass from active to lost to forgotten."""
+"""Tracklets between frames: they follow the camera, move on, and end."""
 
 import numpy as np
 
 from hmp_ros.tracking.compiled import compiled
-from hmp_ros.tracking.motion.kalman import predict, transition_over, warp_box, warp_filter
-from hmp_ros.tracking.state import ACTIVE, FREE, LOST, NONE, OCSORT, TENTATIVE, Floats, Scene, Settings, Table, Track
+from hmp_ros.tracking.constants import DRAFT_S, MOMENT_S
+from hmp_ros.tracking.identity.drafts import cut
+from hmp_ros.tracking.motion.boxes import shifted_overlap
+from hmp_ros.tracking.motion.kalman import RATE, is_camera_move, predict, transition_over, warp_box, warp_filter
+from hmp_ros.tracking.state import ACTIVE, FREE, LOST, Camera, Scene, Shared, X, Y
+from hmp_ros.tracking.tables import NONE, Floats, Settings, Table
 
-TENTATIVE_PATIENCE_S = 0.3
-SOUGHT_FOR_S = 6.0  # by motion; after that only appearance brings an ID back
-MOTION_HORIZON_S = 30.0  # the place still counts a little beside appearance
-SLOWEST_STEP_S = 2.0
-
-
-@compiled
-def lose(track: Track) -> None:
-    track.status = FREE if track.status == TENTATIVE else LOST
-    track.queue_count, track.doubt = 0, 0.0
+SOUGHT_FOR_S = 2.0  # a walker's predicted box has drifted off by then; later returns are for the identities to judge
+PLACE_KEPT_S = 30.0  # where someone left says little about where they return after longer
+PARALLAX = 0.1  # objects are nearer than the background, so this share of the camera's shift is error
 
 
 @compiled
-def restart_motion(tracks: Table, scene: Scene) -> None:
-    scene.frames = 0
-    for track in tracks:
-        if track.status != FREE:
-            lose(track)
-            track.has_motion = False
-
-
-@compiled
-def age_tracks(tracks: Table, scene: Scene, settings: Settings) -> None:
-    sought_for_s = max(settings.tracker.max_hidden_s, min(SOUGHT_FOR_S, settings.revival.memory_s))
-    lost_count = 0
-    for track in tracks:
-        if track.status == FREE:
+def age_tracklets(camera: Camera, shared: Shared, restarts: bool, settings: Settings) -> None:
+    scene = camera.scenes[0]
+    for row in range(scene.tracklet_count):
+        tracklet = camera.tracklets[row]
+        if tracklet.status == FREE:
             continue
-        track.misses += track.detection == NONE
-        track.detection = NONE
-        unseen_s = scene.now_s - track.seen_s
-        patience_s = TENTATIVE_PATIENCE_S if track.status == TENTATIVE else sought_for_s
-        if not track.misses:  # seen in the last frame: it gets its chance even at a slow rate
-            patience_s = max(patience_s, SLOWEST_STEP_S)
-        if track.status != LOST and unseen_s > patience_s:
-            lose(track)
-        if unseen_s > settings.memory.queue_window_s:
-            track.queue_count = 0
-        if track.status == LOST:
-            track.has_motion = track.has_motion and unseen_s <= MOTION_HORIZON_S
-            if _may_forget(track, scene) and (unseen_s > settings.revival.memory_s or not track.prototype_count):
-                track.status = FREE
-            lost_count += _may_forget(track, scene)
-    if lost_count > settings.revival.max_identities:
-        _forget_longest_lost(tracks, lost_count - settings.revival.max_identities, scene)
-    while scene.track_count and tracks[scene.track_count - 1].status == FREE:
-        scene.track_count -= 1
+        is_seen = tracklet.detection != NONE
+        tracklet.misses += not is_seen
+        tracklet.steadiness += (is_seen - tracklet.steadiness) * max(1 / 8, 1 / (tracklet.hits + tracklet.misses))
+        tracklet.detection, tracklet.is_shown, tracklet.is_cut, tracklet.merging = NONE, False, False, NONE
+        tracklet.frames += 1
+        tracklet.age_s += scene.step_s
+        tracklet.unclear_s += scene.step_s
+        tracklet.draft_s += scene.step_s
+        tracklet.unseen_s += scene.step_s
+        tracklet.unshown_s += scene.step_s
+        tracklet.unlinked_s += scene.step_s
+        tracklet.unembedded_s += scene.step_s
+        if tracklet.unseen_s > settings.memory.queue_window_s:
+            tracklet.queue_count = 0
+        patience_s = max(settings.tracker.max_hidden_s, min(SOUGHT_FOR_S, settings.revival.memory_s))
+        if is_seen:  # it gets its chance even at a slow rate
+            patience_s = max(patience_s, 2 * SOUGHT_FOR_S)
+        elif tracklet.identity == NONE:
+            patience_s = 2 * MOMENT_S if tracklet.hits > 1 else MOMENT_S
+        is_over = restarts or tracklet.unseen_s > patience_s
+        if tracklet.status == ACTIVE and (is_over or (tracklet.misses and tracklet.unseen_s > MOMENT_S)):
+            if tracklet.draft_s > tracklet.unseen_s - 1e-6:
+                cut(camera, shared, row)
+            tracklet.status = LOST if is_over else ACTIVE
+        if tracklet.status == LOST and (restarts or tracklet.identity == NONE or tracklet.unseen_s > PLACE_KEPT_S):
+            tracklet.status = FREE
+    while scene.tracklet_count and camera.tracklets[scene.tracklet_count - 1].status == FREE:
+        scene.tracklet_count -= 1
 
 
 @compiled
-def _may_forget(track: Track, scene: Scene) -> bool:
-    return track.status == LOST and track.id != scene.pinned_id
+def move_tracklets(
+    tracklets: Table, warp: Floats, width: float, height: float, scene: Scene, settings: Settings
+) -> None:
+    """To this frame's time, and through the camera's move or its change of resolution."""
+    transition, parallax, has_moved = transition_over(scene.step_s, scene, settings), PARALLAX, is_camera_move(warp)
+    if width and scene.width and (width != scene.width or height != scene.height):
+        warp, parallax, has_moved = np.zeros((2, 3)), 0.0, True
+        warp[0, 0], warp[1, 1] = width / scene.width, height / scene.height
+    if width:
+        scene.width, scene.height = width, height
+    for tracklet in tracklets:
+        if tracklet.status == ACTIVE:
+            predict(tracklet.filter, transition)
+            if has_moved:
+                warp_filter(tracklet.filter, warp, parallax)
+                warp_filter(tracklet.seen_filter, warp, parallax)
+                warp_filter(tracklet.clear_filter, warp, parallax)
+                warp_box(tracklet.draft_box, warp)
+                warp_box(tracklet.first_box, warp)
+        if tracklet.status != FREE and has_moved:
+            warp_box(tracklet.seen_box, warp)
 
 
 @compiled
-def _forget_longest_lost(tracks: Table, count: int, scene: Scene) -> None:
-    seen_s = np.empty(len(tracks))
-    for row in range(len(tracks)):
-        seen_s[row] = tracks[row].seen_s if _may_forget(tracks[row], scene) else np.inf
-    for row in np.argsort(seen_s)[:count]:
-        tracks[row].status = FREE
-
-
-@compiled
-def predict_tracks(tracks: Table, scene: Scene, settings: Settings) -> None:
-    transition = transition_over(scene.step_s, scene, settings)
-    for track in tracks:
-        if track.status != FREE and track.has_motion:
-            predict(track.filter, transition)
-            if track.status == ACTIVE:
-                predict(track.forecast, transition)
-
-
-@compiled
-def warp_tracks(tracks: Table, warp: Floats, parallax: float, settings: Settings) -> None:
-    for track in tracks:
-        if track.status != FREE and track.has_motion:
-            warp_filter(track.filter, warp, parallax)
-            if track.status == ACTIVE:
-                warp_filter(track.forecast, warp, parallax)
-            if settings.association.host == OCSORT:
-                warp_filter(track.seen_filter, warp, parallax)
-                warp_box(track.seen_box, warp)
+def bridge_clock_jump(tracklets: Table, boxes: Floats, seconds: float) -> bool:
+    """Whether two in three of those just shown have a box where that much time puts them. If so, it is a short gap."""
+    shown, found, box = 0, 0, np.empty(4)
+    for tracklet in tracklets:
+        if tracklet.status != ACTIVE or not tracklet.is_shown:
+            continue
+        shown += 1
+        shift_x, shift_y = seconds * tracklet.filter[X, RATE], seconds * tracklet.filter[Y, RATE]
+        for corners in boxes:
+            for axis in (X, Y):
+                box[axis], box[axis + 2] = (corners[axis] + corners[axis + 2]) / 2, corners[axis + 2] - corners[axis]
+            if shifted_overlap(tracklet.seen_box, box, shift_x, shift_y) > 0.5:
+                found += 1
+                break
+    if 3 * found < 2 * shown or not shown:
+        return False
+    for tracklet in tracklets:  # they may still be others who stand there now, so appearance gets its say
+        tracklet.detection = NONE
+        tracklet.unseen_s += DRAFT_S / 2
+        tracklet.draft_s += DRAFT_S / 2
+    return True

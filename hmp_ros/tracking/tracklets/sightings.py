@@ -1,126 +1,108 @@
-"""What a detection does once association is over: it updates its track, or starts a tentative one."""
+"""What a detection does once association is over: it continues its tracklet, or starts one."""
 
 import math
 
 import numpy as np
 
-from hmp_ros.tracking.appearance.writing import ON_PROBATION, gather, has_slipped, remember, update_probation
-from hmp_ros.tracking.association.candidates import PAIRS_PER_TRACK
+from hmp_ros.tracking.appearance.writing import gather, remember
 from hmp_ros.tracking.compiled import compiled
+from hmp_ros.tracking.constants import DRAFT_S, MOMENT_S, SAME_BOX, SURE
 from hmp_ros.tracking.detections import within
-from hmp_ros.tracking.identity.revival import note_return
-from hmp_ros.tracking.motion.boxes import overlap
-from hmp_ros.tracking.motion.kalman import copy_filter, observe, start_filter
-from hmp_ros.tracking.motion.learning import (
-    check_forecast,
-    count_tracked_time,
-    learn_noise,
-    learn_usual_score,
-    weakness,
-)
-from hmp_ros.tracking.papers.hosts import follow_observations, note_observation
-from hmp_ros.tracking.state import (
-    CLASS_SLOTS,
-    FREE,
-    LIKELIHOOD,
-    NONE,
-    OCSORT,
-    TENTATIVE,
-    WIDTH,
-    Detection,
-    Scene,
-    Settings,
-    Table,
-    Track,
-    Vectors,
-    X,
-)
+from hmp_ros.tracking.identity.drafts import cut, is_ripe
+from hmp_ros.tracking.identity.lineage import inherit, rivalry_of
+from hmp_ros.tracking.motion.boxes import overlap, size_of
+from hmp_ros.tracking.motion.kalman import allow_any_speed, copy_filter, observe, start_filter
+from hmp_ros.tracking.motion.learning import learn_course, learn_noise
+from hmp_ros.tracking.numerics import copy_vector, squashed
+from hmp_ros.tracking.papers.hosts import replay_gap
+from hmp_ros.tracking.state import FREE, LIKELIHOOD, WIDTH, Camera, Detection, Scene, Shared, Tracklet, X, Y
+from hmp_ros.tracking.tables import NONE, Settings, Table, Vectors
 from hmp_ros.tracking.tracklets.classes import vote
-from hmp_ros.tracking.tracklets.lifecycle import lose
-
-# A weak box, or one on top of known tracks, is often a part of someone or a group, so it must last longer.
-DELAY_PER_WEAKNESS = 13.0
-DELAY_PER_OVERLAP = 5.1
-MAX_RIPENING_STEP_S = 0.1
-DUPLICATE_OVERLAP = 0.7
 
 
 @compiled
-def _mark_seen(track: Track, detection: Detection, scene: Scene) -> None:
-    track.seen_s, track.score, track.misses = scene.now_s, detection.score, 0
-    track.hits += 1
-    vote(track, detection.class_id, detection.score)
-    note_observation(track, detection)
+def _mark_seen(tracklet: Tracklet, detection: Detection) -> None:
+    tracklet.hits += 1
+    tracklet.unseen_s, tracklet.misses, tracklet.occlusion = 0.0, 0, detection.occlusion
+    tracklet.score, tracklet.strength = detection.score, detection.strength
+    tracklet.mean_score += (detection.score - tracklet.mean_score) / min(tracklet.hits, 8)
+    tracklet.best_score = max(tracklet.best_score, detection.score)
+    vote(tracklet, detection.class_id, detection.score)
+    copy_filter(tracklet.seen_filter, tracklet.filter)
+    copy_vector(tracklet.seen_box, detection.box)
+    if tracklet.hits <= 2 or (tracklet.certainty >= SURE and detection.enclosure < 0.5):
+        copy_filter(tracklet.clear_filter, tracklet.filter)
+        tracklet.unclear_s = 0.0
+    across, down = (detection.box[X] - tracklet.first_box[X], detection.box[Y] - tracklet.first_box[Y])
+    tracklet.travel = max(tracklet.travel, math.sqrt(across**2 + down**2) / size_of(detection.box))
 
 
 @compiled
-def _follow(track: Track, detection: Detection, scene: Scene, settings: Settings) -> None:
-    if settings.association.host == OCSORT:
-        follow_observations(track, detection, scene, settings)
-    is_steady = track.misses == 0 and track.hits > 2 and detection.score >= settings.tracker.high_score
-    teaches = settings.motion.adapt and is_steady
+def _follow(tracklet: Tracklet, detection: Detection, scene: Scene, settings: Settings) -> None:
+    gap_s = max(tracklet.unseen_s, scene.timing_error_s)
+    for axis in (X, Y):
+        velocity = (detection.box[axis] - tracklet.seen_box[axis]) / gap_s
+        tracklet.heading[axis] += min(1.0, 2 * gap_s / MOMENT_S) * (velocity - tracklet.heading[axis])
+    replay_gap(tracklet, detection, scene, settings)
+    if tracklet.hits <= 2 and gap_s > scene.timing_error_s:
+        allow_any_speed(tracklet.filter, detection, gap_s)
+    is_steady = tracklet.identity != NONE and not tracklet.misses and tracklet.hits > 2
+    teaches, squares = settings.motion.adapt and is_steady and detection.score >= scene.weak_score, 0.0
     scene.noise_samples += teaches
+    trust = 1.0 if tracklet.identity == NONE else tracklet.certainty
     for axis in range(4):
-        surprise = observe(track.filter, detection, axis, scene)
+        surprise, tracklet.shown_box[axis] = observe(tracklet.filter, detection, axis, trust, scene)
         if teaches:
-            learn_noise(axis, surprise, track.surprise[axis], scene)
-        track.surprise[axis] = surprise
-    if track.status == TENTATIVE:
-        crowding = detection.track_overlaps[0] + detection.track_overlaps[1]
-        delay = DELAY_PER_WEAKNESS * weakness(detection, scene) + DELAY_PER_OVERLAP * crowding
-        track.ripeness_s += min(scene.step_s, MAX_RIPENING_STEP_S) * math.exp(-delay)
-    else:
-        learn_usual_score(detection, scene)
-        if settings.motion.adapt:
-            check_forecast(track, scene)
-            count_tracked_time(scene)
+            learn_noise(axis, surprise, tracklet.surprise[axis], scene)
+        tracklet.surprise[axis] = surprise
+        squares += surprise**2
+    tracklet.restlessness += (squashed(math.sqrt(squares / 4), 3.0) - tracklet.restlessness) / min(tracklet.hits, 4)
+    if teaches:
+        learn_course(tracklet, scene, settings)
 
 
 @compiled
-def _certainty(detection: Detection, detections: Table, pairs: Table, settings: Settings) -> float:
-    """How probable it is that the matched track is this object, under this box or under a spare duplicate of it."""
-    if settings.association.host != LIKELIHOOD:
-        return 1.0
-    row, certainty = pairs[detection.pair].track, 0.0
-    # A track's pairs lie side by side.
-    for index in range(max(0, detection.pair - PAIRS_PER_TRACK), min(len(pairs), detection.pair + PAIRS_PER_TRACK)):
-        other = detections[pairs[index].detection]
-        if pairs[index].track == row and other.pair in (NONE, index):
-            certainty += pairs[index].probability * (overlap(detection.box, other.box) > DUPLICATE_OVERLAP)
-    return min(certainty, 1.0)
+def _set_certainties(tracklets: Table, detections: Table, pairs: Table) -> None:
+    """How probable it is that a matched tracklet is this object, under this box or under a spare duplicate of it."""
+    for detection in detections:
+        if detection.pair != NONE:
+            tracklets[pairs[detection.pair].tracklet].certainty = 0.0
+    for index in range(len(pairs)):
+        pair = pairs[index]
+        tracklet, detection = tracklets[pair.tracklet], detections[pair.detection]
+        if tracklet.detection == NONE:
+            continue
+        if detection.pair != index and tracklet.identity != NONE:
+            detection.overlap_with_known = max(detection.overlap_with_known, pair.overlap)
+        is_spare = detection.pair == NONE or tracklets[pairs[detection.pair].tracklet].identity == NONE
+        if detection.pair == index or (
+            is_spare and overlap(detection.box, detections[tracklet.detection].box) > SAME_BOX
+        ):
+            tracklet.certainty = min(1.0, tracklet.certainty + pair.probability)
 
 
 @compiled
-def update_matched(
-    tracks: Table,
-    detections: Table,
-    pairs: Table,
-    prototypes: Vectors,
-    queues: Vectors,
-    vectors: Vectors,
-    scene: Scene,
-    settings: Settings,
-) -> None:
+def _continue(camera: Camera, shared: Shared, vectors: Vectors, settings: Settings) -> None:
+    scene, tracklets = camera.scenes[0], camera.tracklets
+    detections, pairs = camera.detections[: scene.detection_count], camera.pairs[: scene.pair_count]
+    _set_certainties(tracklets, detections, pairs)
+    rivalries = rivalry_of(tracklets, pairs, len(detections))
     for detection in detections:
         if detection.pair == NONE:
             continue
         pair = pairs[detection.pair]
-        row, track = pair.track, tracks[pair.track]
-        track.certainty = _certainty(detection, detections, pairs, settings)
-        update_probation(track, scene, settings)
-        if has_slipped(track, detection, pair, scene, settings):
-            # The object starts afresh, and the identity waits for its owner, wherever that went.
-            lose(track)
-            track.has_motion, track.seen_s, track.detection, detection.pair = False, track.trusted_s, NONE, NONE
-            continue
-        if detection.vector != NONE:
-            remember(track, detection, pair, prototypes[row], queues[row], vectors[detection.vector], scene, settings)
-        if track.doubt == 0 and track.probation < ON_PROBATION:
-            track.trusted_s = scene.now_s
-        if track.misses:
-            note_return(track, track.certainty, scene, settings)
-        _follow(track, detection, scene, settings)
-        _mark_seen(track, detection, scene)
+        row, tracklet = pair.tracklet, tracklets[pair.tracklet]
+        is_doubted = rivalries[pair.detection] > 1 - SURE or (tracklet.misses > 0 and tracklet.certainty < SURE)
+        is_doubted = is_doubted and not (tracklet.is_founder and tracklet.draft_s < DRAFT_S)
+        if not tracklet.is_cut and (is_doubted or is_ripe(tracklet)):
+            cut(camera, shared, row)
+        if tracklet.draft_s < tracklet.unseen_s - 1e-6 or tracklet.is_cut:  # this box opens the draft
+            tracklet.draft_s, tracklet.unlinked_s = 0.0, np.inf
+            copy_vector(tracklet.draft_box, detection.box)
+        tracklet.least_certainty = min(tracklet.least_certainty, tracklet.certainty)
+        if detection.vector != NONE and detection.class_id == tracklet.class_id:
+            remember(camera, shared, pair, vectors[detection.vector], settings)
+            gather(tracklet, detection, camera.looks[row], vectors[detection.vector], scene)
 
 
 @compiled
@@ -137,33 +119,38 @@ def _is_duplicate(detections: Table, index: int, settings: Settings) -> bool:
 
 
 @compiled
-def start_tracks(
-    tracks: Table, detections: Table, prototypes: Vectors, vectors: Vectors, scene: Scene, settings: Settings
-) -> None:
-    """`tracks` is the whole table, with a free row for every detection."""
-    row = 0
+def _start(camera: Camera, vectors: Vectors, settings: Settings) -> None:
+    scene, row = camera.scenes[0], 0
+    detections, least_score = camera.detections[: scene.detection_count], settings.tracker.start_score
+    if settings.association.host != LIKELIHOOD:
+        least_score = max(least_score, settings.tracker.high_score)
     for index in range(len(detections)):
         detection = detections[index]
-        if detection.pair != NONE or detection.score < settings.tracker.start_score:
+        if detection.pair != NONE or detection.score < least_score or _is_duplicate(detections, index, settings):
             continue
-        if _is_duplicate(detections, index, settings):
-            continue
-        while tracks[row].status != FREE:
+        while camera.tracklets[row].status != FREE:
             row += 1
-        scene.track_count = max(scene.track_count, row + 1)
-        track = tracks[row]
-        track.status, track.id, track.detection, track.certainty, track.has_motion = TENTATIVE, NONE, index, 1.0, True
-        track.looks_familiar = False
-        track.born_s = track.trusted_s = scene.now_s
-        track.embedded_s = track.revived_s = track.forecast_s = -np.inf
-        track.hits = track.prototype_count = track.queue_count = track.stranger_samples = 0
-        track.ripeness_s = track.doubt = track.probation = track.stranger_distance = track.revival_confidence = 0.0
-        for slot in range(CLASS_SLOTS):
-            track.votes[slot] = 0.0
-        for axis in range(4):
-            track.surprise[axis] = track.heading[axis % 2] = 0.0
-        start_filter(track.filter, detection, settings)
-        copy_filter(track.forecast, track.filter)
-        _mark_seen(track, detection, scene)
+        scene.tracklet_count = max(scene.tracklet_count, row + 1)
+        camera.tracklets[row] = scene.blank
+        tracklet = camera.tracklets[row]
+        tracklet.detection = index
+        start_filter(tracklet.filter, detection, scene, settings)
+        copy_vector(tracklet.draft_box, detection.box)
+        copy_vector(tracklet.first_box, detection.box)
+        copy_vector(tracklet.shown_box, detection.box)
+        _mark_seen(tracklet, detection)
         if detection.vector != NONE:
-            gather(track, detection, prototypes[row], vectors[detection.vector], scene, settings)
+            gather(tracklet, detection, camera.looks[row], vectors[detection.vector], scene)
+
+
+@compiled
+def take_sightings(camera: Camera, shared: Shared, vectors: Vectors, settings: Settings) -> None:
+    scene = camera.scenes[0]
+    _continue(camera, shared, vectors, settings)
+    _start(camera, vectors, settings)
+    inherit(camera.tracklets[: scene.tracklet_count], camera.pairs[: scene.pair_count], scene.detection_count)
+    for detection in camera.detections[: scene.detection_count]:
+        if detection.pair != NONE:
+            tracklet = camera.tracklets[camera.pairs[detection.pair].tracklet]
+            _follow(tracklet, detection, scene, settings)
+            _mark_seen(tracklet, detection)

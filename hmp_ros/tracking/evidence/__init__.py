@@ -1,0 +1,1 @@
+"""The fitted models that weigh named features."""

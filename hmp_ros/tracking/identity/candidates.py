@@ -1,0 +1,234 @@
+"""Which identities a tracklet may be, or its identity may merge with, and the weight of each."""
+
+import math
+
+import numpy as np
+
+from hmp_ros.tracking.appearance.adaptation import adapt
+from hmp_ros.tracking.appearance.calibration import learn_likeness, likeness_of, space_of
+from hmp_ros.tracking.appearance.memory import blend, cosine_distance
+from hmp_ros.tracking.compiled import compiled
+from hmp_ros.tracking.constants import DRAFT_S, MOMENT_S, NEGLIGIBLE, SCENE_WINDOW, SURE
+from hmp_ros.tracking.evidence.network import Network, log_odds
+from hmp_ros.tracking.identity.describing import (
+    add_to_summary,
+    describe_history,
+    describe_look,
+    describe_other_cameras,
+    describe_place,
+    describe_prototypes,
+    prototype_likeness,
+)
+from hmp_ros.tracking.identity.lineage import BELIEF, LINEAGE, share_of
+from hmp_ros.tracking.motion.boxes import nearness_to_side, size_of
+from hmp_ros.tracking.motion.floor import offset_from
+from hmp_ros.tracking.numerics import copy_vector, dot, log_odds_of, log_scale, running_mean
+from hmp_ros.tracking.state import (
+    ADAPTED_DRAFT,
+    ADAPTED_MEAN,
+    CANDIDATES,
+    COMPANIONS,
+    DRAFT,
+    DRAFT_ADAPTED,
+    DRAFT_MEAN,
+    DRAFT_PROTOTYPE,
+    FREE,
+    HEIRS,
+    MEAN,
+    OWN,
+    PROTOTYPES,
+    STRANGERS,
+    Camera,
+    Link,
+    Shared,
+    Tracklet,
+    X,
+    Y,
+)
+from hmp_ros.tracking.tables import NONE, Floats, Indices, Settings, Table, Vectors
+
+HOLDER, LEFT_BY = range(2)  # for each identity, the tracklet that has it in this camera and the lost one that had it
+APART_SURPRISE = 5.0  # two places that many standard deviations apart, at one time, are two objects
+NEVER_ONE_S = 1.5  # identities side by side for longer never merge; a slip or a double box lasts less
+
+
+@compiled
+def _time_together_s(identities: Table, one: int, another: int) -> float:
+    """Slots are shared, so each of the two counts may be too high."""
+    return float(
+        min(identities[one].together_s[another % COMPANIONS], identities[another].together_s[one % COMPANIONS])
+    )
+
+
+@compiled
+def are_two(identities: Table, one: int, another: int) -> bool:
+    return one != another and _time_together_s(identities, one, another) > NEVER_ONE_S
+
+
+@compiled
+def _describe_verdict(merge: Link, links: Table, identities: Table, own: int) -> None:
+    """Several IDs of one object share the probability that it is any of them, and none gets enough by itself."""
+    alone = pooled = 0.0
+    for link in links:
+        if link.identity not in (NONE, own) and not are_two(identities, link.identity, merge.identity):
+            alone += link.probability * (link.identity == merge.identity)
+            pooled += link.probability
+    merge.features.link_odds, merge.features.pooled_link_odds = (
+        log_odds_of(min(alone, 1.0)),
+        log_odds_of(min(pooled, 1.0)),
+    )
+
+
+@compiled
+def _last_holder(holders: Indices, identity: int, row: int) -> int:
+    holder: int = holders[HOLDER, identity]
+    return int(holders[LEFT_BY, identity]) if holder in (NONE, row) else holder
+
+
+@compiled
+def _heir(tracklet: Tracklet, slot: int) -> int:
+    """NONE for one that an earlier slot names too, as after a merge."""
+    for earlier in range(slot):
+        if tracklet.heirs[LINEAGE, earlier] == tracklet.heirs[LINEAGE, slot]:
+            return NONE
+    return int(tracklet.heirs[LINEAGE, slot])
+
+
+@compiled
+def _choose(
+    camera: Camera, shared: Shared, row: int, holders: Indices, is_merge: bool, query: Vectors, summaries: Floats
+) -> tuple[int, int]:
+    """Fills the tracklet's links with the most promising identities. Returns their count, and that of all in play."""
+    scene, tracklet, identities = camera.scenes[0], camera.tracklets[row], shared.identities
+    links, own = camera.links[row, is_merge * CANDIDATES :], tracklet.identity
+    place = camera.detections[tracklet.detection].place
+    # One that is sure of itself looks no further than its lineage, so a crowd costs little more than its size.
+    is_settled = not (is_merge or tracklet.is_founder or own == NONE)
+    is_settled = is_settled and min(tracklet.confidence, share_of(tracklet, LINEAGE, own)) >= SURE
+    count = rivals = 0
+    for index in range(HEIRS if is_settled else shared.censuses[0].identity_count):
+        candidate = _heir(tracklet, index) if is_settled else index
+        if candidate == NONE:
+            continue
+        identity = identities[candidate]
+        if identity.status == FREE or identity.id == NONE or (candidate == own and (is_merge or tracklet.is_founder)):
+            continue
+        promise = share_of(tracklet, BELIEF if is_merge else LINEAGE, candidate)
+        promise = 8.0 if candidate == own else 2 + promise if promise > NEGLIGIBLE else 0.0
+        if (is_settled and not promise) or (identity.class_id != tracklet.class_id and (is_merge or not promise)):
+            continue
+        holder = holders[HOLDER, candidate]
+        is_held = holder not in (NONE, row) and camera.tracklets[holder].detection != NONE
+        if is_held and (is_merge or (not promise and camera.tracklets[holder].confidence >= SURE)):
+            continue
+        if scene.has_floor:
+            _, _, surprise, spread = offset_from(identity, place, scene)
+            if spread and surprise > APART_SURPRISE and is_merge:
+                identity.together_s[own % COMPANIONS] += MOMENT_S
+                identities[own].together_s[candidate % COMPANIONS] += MOMENT_S
+            promise += 2 / (1 + spread) / (1 + surprise**2 / 4) if spread else 0.0
+        if is_merge and are_two(identities, own, candidate):
+            continue
+        before = _last_holder(holders, candidate, row)
+        if before != NONE and (tracklet.is_founder or not is_merge):
+            old, new = camera.tracklets[before].seen_box, tracklet.draft_box
+            sizes = math.hypot(new[X] - old[X], new[Y] - old[Y]) / size_of(new)
+            promise += 1 / (1 + sizes + camera.tracklets[before].unseen_s / 4)
+        mean_likeness = adapted_likeness = 0.0
+        if len(query) and identity.looks and identity.class_id == tracklet.class_id:
+            mean_likeness = likeness_of(cosine_distance(query[0], shared.memories[candidate, MEAN]))
+            adapted_likeness = dot(query[1], shared.memories[candidate, ADAPTED_MEAN])
+            add_to_summary(summaries[0], mean_likeness)
+            add_to_summary(summaries[1], adapted_likeness)
+            promise += (1 + adapted_likeness) * min(1.0, 0.75 + identity.looks / 40)
+        rivals += identity.known_s >= DRAFT_S
+        slot = count
+        if count == CANDIDATES:
+            slot = 0
+            for other in range(1, count):
+                slot = other if links[other].promise < links[slot].promise else slot
+        if promise > (links[slot].promise if count == CANDIDATES else 0.0):
+            count, link = max(count, slot + 1), links[slot]
+            link.identity, link.promise = candidate, promise
+            link.mean_likeness, link.adapted_likeness = mean_likeness, adapted_likeness
+    return count, rivals
+
+
+@compiled
+def weigh_links(
+    camera: Camera, shared: Shared, row: int, holders: Indices, is_merge: bool, network: Network, settings: Settings
+) -> int:
+    """Weighs the tracklet's draft, or with `is_merge` its identity's memory, against others. Returns their count."""
+    scene, tracklet, identities = camera.scenes[0], camera.tracklets[row], shared.identities
+    links, slot = camera.links[row, is_merge * CANDIDATES :], space_of(shared.spaces, tracklet.class_id)
+    space, summaries, looks = shared.spaces[slot], np.zeros((2, 5)), tracklet.looks
+    query = camera.looks[row, DRAFT : ADAPTED_DRAFT + 1]
+    if is_merge:
+        query, looks = np.empty_like(query), identities[tracklet.identity].looks + tracklet.looks
+        copy_vector(query[0], shared.memories[tracklet.identity, MEAN])
+        if tracklet.looks:
+            blend(query[0], camera.looks[row, DRAFT], tracklet.looks / looks)
+    if looks:
+        adapt(query[1], query[0], space, shared.directions[slot])
+    earlier = np.empty((tracklet.merge_count if is_merge else tracklet.link_count, 3))
+    for index in range(len(earlier)):
+        link = links[index]
+        earlier[index, 0], earlier[index, 1], earlier[index, 2] = (
+            link.identity,
+            link.floor_distance_m,
+            link.floor_samples,
+        )
+    count, rivals = _choose(camera, shared, row, holders, is_merge, query[: 2 * (looks > 0)], summaries)
+    for link in links[:count]:
+        identity, features, is_own = identities[link.identity], link.features, link.identity == tracklet.identity
+        describe_history(link, tracklet, identity, rivals, scene)
+        features.known_per_seen = math.log((shared.censuses[0].established + 1) / (scene.most_in_view + 1))
+        if tracklet.identity != NONE and not is_own:
+            features.time_together = log_scale(_time_together_s(identities, tracklet.identity, link.identity), MOMENT_S)
+        before = _last_holder(holders, link.identity, row)
+        if is_merge:
+            features.is_merge = 1.0
+            features.draft_time = log_scale(min(identities[tracklet.identity].known_s, 60.0), MOMENT_S)
+            _describe_verdict(link, camera.links[row, : tracklet.link_count], identities, tracklet.identity)
+        if before != NONE and (
+            tracklet.is_founder if is_merge else not (is_own and tracklet.given_to == link.identity)
+        ):
+            features.held_by_another = camera.tracklets[before].detection != NONE
+            describe_place(features, tracklet, camera.tracklets[before], scene)
+        features.came_at_edge = nearness_to_side(tracklet.draft_box, scene)
+        link.floor_distance_m, link.floor_samples = 0.0, 0
+        for index in range(len(earlier)):
+            if earlier[index, 0] == link.identity:
+                link.floor_distance_m, link.floor_samples = earlier[index, 1], int(earlier[index, 2])
+        describe_other_cameras(link, identity, camera.detections[tracklet.detection], scene)
+        if looks and identity.looks and identity.class_id == tracklet.class_id:
+            describe_look(link, identity, summaries, space, scene)
+            features.looks, features.clarity = log_scale(min(looks, 100.0), 0.5), tracklet.clarity
+            if identity.prototype_count:
+                prototypes = shared.memories[link.identity, PROTOTYPES:]
+                describe_prototypes(features, prototype_likeness(identity, prototypes, query[0], settings), space)
+        link.weight = log_odds(network, features.inputs, scene.hidden)
+    return count
+
+
+@compiled
+def learn_from_draft(camera: Camera, shared: Shared, row: int, other: int, settings: Settings) -> None:
+    """Measures a draft against its own identity, if it surely is that, and against that of another tracklet in view."""
+    tracklet, looks = camera.tracklets[row], camera.looks[row]
+    space = shared.spaces[space_of(shared.spaces, tracklet.class_id)]
+    for kind in (OWN, STRANGERS):
+        holder = camera.tracklets[row if kind == OWN else other]
+        if holder.identity == NONE or holder.class_id != tracklet.class_id or (kind == STRANGERS and other == row):
+            continue
+        identity, memories = shared.identities[holder.identity], shared.memories[holder.identity]
+        if not identity.looks or (kind == OWN and share_of(tracklet, LINEAGE, tracklet.identity) < SURE):
+            continue
+        likeness = likeness_of(cosine_distance(looks[DRAFT], memories[MEAN]))
+        learn_likeness(space, DRAFT_MEAN, kind, likeness)
+        learn_likeness(space, DRAFT_ADAPTED, kind, dot(looks[ADAPTED_DRAFT], memories[ADAPTED_MEAN]))
+        if identity.prototype_count:
+            nearest = prototype_likeness(identity, memories[PROTOTYPES:], looks[DRAFT], settings)
+            learn_likeness(space, DRAFT_PROTOTYPE, kind, nearest)
+        if kind == STRANGERS:
+            identity.common_samples += 1
+            identity.commonness = running_mean(identity.commonness, likeness, identity.common_samples, SCENE_WINDOW)
