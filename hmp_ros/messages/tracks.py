@@ -11,7 +11,7 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import NDArray
 
-from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_STATES, Message, Serialized, make
+from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_EVENTS, TRACK_STATES, Message, Serialized, make
 from hmp_ros.tracking.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -51,6 +51,21 @@ def track_states_message(result: "FrameResult", header: Message, run_id: UUID) -
             body += bytes(-len(body) % 8) + struct.pack("<qB3x", track_id, state) + name
             body += bytes(-len(body) % 8) + row + next(metres)
     return Serialized(_LITTLE_ENDIAN_CDR + body, TRACK_STATES)
+
+
+def track_events_message(result: "FrameResult", header: Message, run_id: UUID) -> Message:
+    events = [
+        make(
+            "hmp_ros/msg/TrackEvent",
+            kind=int(event.kind),
+            id=event.id,
+            into_id=-1 if event.into_id is None else event.into_id,
+            confidence=np.nan if event.confidence is None else event.confidence,
+        )
+        for event in result.events
+    ]
+    uuid = make("unique_identifier_msgs/msg/UUID", uuid=np.frombuffer(run_id.bytes, np.uint8))
+    return make(TRACK_EVENTS, header=header, run_id=uuid, events=events)
 
 
 def image_message(image: NDArray[np.uint8], header: Message) -> Message:

@@ -5,7 +5,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from hmp_ros.msg import Track
+from hmp_ros.msg import Track, TrackEvent, TrackEventArray
 from ros_harness import CLIP, OK, WEIGHT_FREE, Feed, clip_frames, compressed_image, detections, ids_of, raw_image
 from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import Trigger
@@ -58,6 +58,27 @@ def test_every_frame_is_answered_and_a_hidden_track_is_predicted(ros):
     assert not hidden[0].position_valid
     assert np.isnan(hidden[0].position.x)
     assert ros.status(level=OK, frames_processed="6").values.keys() >= {"latency_p99_ms", "input_rate_hz", "device"}
+
+
+def test_events_tell_of_each_change_of_an_identity(ros):
+    ros.start()
+    feed = Feed(ros)
+    messages = ros.collect("track_events", TrackEventArray)
+    ros.settle()
+    assert feed.watch(TWO, 10) == [1, 2]
+    for tenths in range(105, 190, 5):
+        feed.answer(detections(TWO[1:], tenths / 10))
+
+    ros.wait_for(lambda: len(messages) == 3)
+    told = [[(event.kind, event.id) for event in message.events] for message in messages]
+    assert told == [[(TrackEvent.STARTED, 1), (TrackEvent.STARTED, 2)], [(TrackEvent.LOST, 1)], [(TrackEvent.ENDED, 1)]]
+    assert (messages[0].header.stamp.sec, messages[0].run_id) == (10, feed.states[0].run_id)
+
+
+def test_a_file_of_weights_that_cannot_be_read_is_refused(ros):
+    ros.start()
+    assert "No such file" in ros.set({"association.weights": "nowhere.npz"}).reason
+    assert Feed(ros).watch(TWO, 10) == [1, 2]
 
 
 def test_outside_detections_meet_their_image_in_either_order(ros):

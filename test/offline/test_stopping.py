@@ -60,7 +60,7 @@ def test_a_partial_bag_and_video_are_whole_files(hmp, bag, monkeypatch):
     hmp("track", bag, *COLOUR, "--out", "r.mcap", "--video", status=130)
     assert {path.name for path in Path().iterdir()} == {"r.partial.mcap", "r.partial.mp4"}
     with Path("r.partial.mcap").open("rb") as file, av.open("r.partial.mp4") as video:
-        assert make_reader(file).get_summary().statistics.message_count == 2 * 7
+        assert make_reader(file).get_summary().statistics.message_count == 2 * 7 + 1  # the first has events
         assert len(list(video.decode(video=0))) == 7
 
 

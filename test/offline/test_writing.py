@@ -31,6 +31,7 @@ def test_the_bag_opens_in_mcaps_own_reader(hmp, bag):
     assert {(channel.topic, schema.name, schema.encoding) for schema, channel, _ in found} == {
         ("/tracks", "vision_msgs/msg/Detection2DArray", "ros2msg"),
         ("/track_states", "hmp_ros/msg/TrackArray", "ros2msg"),
+        ("/track_events", "hmp_ros/msg/TrackEventArray", "ros2msg"),
     }
     tracks = [
         deserialize(message.data, schema.name) for schema, channel, message in found if channel.topic == "/tracks"

@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
-from hmp_ros.messages.tracks import image_message, track_states_message, tracks_message
-from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_STATES, Message
+from hmp_ros.messages.tracks import image_message, track_events_message, track_states_message, tracks_message
+from hmp_ros.messages.types import DETECTIONS, IMAGE, TRACK_EVENTS, TRACK_STATES, Message
 from hmp_ros.node.ports import Ports
 from hmp_ros.pipeline import FrameResult
 from hmp_ros.vision.drawing import draw_tracks
@@ -14,10 +14,14 @@ class TrackOutputs:
         self._run_id = run_id
         self._tracks = ports.publisher("tracks", DETECTIONS)
         self._track_states = ports.publisher("track_states", TRACK_STATES)
+        # An event is said once, so a slow listener must not lose it.
+        self._events = ports.publisher("track_events", TRACK_EVENTS, depth=1000)
         self._annotated = ports.publisher("image_annotated", IMAGE, depth=2)
 
     def publish(self, result: FrameResult, header: Message) -> None:
         states = track_states_message(result, header, self._run_id)  # first: a woken listener may take our core
+        if result.events:  # before the tracks, whose IDs they explain
+            self._events.publish(track_events_message(result, header, self._run_id))
         self._tracks.publish(tracks_message(result, header))
         self._track_states.publish(states)
 

@@ -12,6 +12,7 @@ from hmp_ros.config.rig import RigConfig
 from hmp_ros.errors import InputError
 from hmp_ros.node.health.problems import Problem, describe, log_traceback
 from hmp_ros.pipeline import Models
+from hmp_ros.tracking.evidence.network import load_networks
 from hmp_ros.vision.arrays import Size
 
 
@@ -46,6 +47,8 @@ class LiveSettings:
             if name in PARAMETERS and not PARAMETERS[name].live and after[name] != before[name]:
                 raise InputError(f"{name} is read only at the start: restart the node to change it")
         Models.check_names(wanted.for_models)
+        if any(name.endswith("association.weights") for name in changes):
+            _check_weights(wanted)
         if self.models is None:
             self.running = wanted
         elif self.models.fits(wanted.for_models):
@@ -102,6 +105,7 @@ class LiveSettings:
 
 def _loaded(rig: RigConfig, reuse: Models | None, image_sizes: Mapping[str, Size]) -> Models:
     """Models that are ready to run, so that no frame waits for a compiler."""
+    _check_weights(rig)
     models = Models.load(rig.for_models, reuse)
     _checked(rig, models)
     tracking.compile_kernels()
@@ -114,6 +118,11 @@ def _loaded(rig: RigConfig, reuse: Models | None, image_sizes: Mapping[str, Size
         for camera, size in image_sizes.items():
             models.warm_up(rig.cameras[camera], size)
     return models
+
+
+def _check_weights(rig: RigConfig) -> None:
+    for path in {config.association.weights for config in rig.cameras.values()}:
+        load_networks(path)
 
 
 def _checked(rig: RigConfig, models: Models) -> RigConfig:

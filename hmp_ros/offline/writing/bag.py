@@ -12,7 +12,7 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from hmp_ros.config import Config
-from hmp_ros.messages.tracks import track_states_message, tracks_message
+from hmp_ros.messages.tracks import track_events_message, track_states_message, tracks_message
 from hmp_ros.messages.types import COMPRESSED_IMAGE, Message, make, make_header, serialize, typestore
 from hmp_ros.messages.world import WORLD_TOPICS, world_message
 from hmp_ros.offline.reading.recording import RecordedFrame
@@ -62,6 +62,8 @@ def bag_writer(path: Path, config: Config, run_id: UUID, with_images: bool) -> I
 def _messages(
     result: FrameResult, header: Message, config: Config, run_id: UUID, with_images: bool
 ) -> Iterator[tuple[str, Message]]:
+    if result.events:
+        yield "track_events", track_events_message(result, header, run_id)
     yield "tracks", tracks_message(result, header)
     yield "track_states", track_states_message(result, header, run_id)
     for topic in WORLD_TOPICS:
