@@ -1,7 +1,8 @@
-"""Search for the tracker settings that suit your labelled recordings, and write them as a ROS parameter file."""
+"""Fit the tracker's settings or weights to your labelled recordings, and write a ROS parameter file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import yaml
@@ -31,6 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--metric", choices=("IDF1", "HOTA", "MOTA"), default="IDF1", help="default: IDF1")
     group.add_argument("--search", nargs="+", metavar="NAME[=LOW:HIGH]", help="what to vary, in place of the usual")
     group.add_argument(
+        "--refit", action="store_true", help="fit the weights of the evidence in place of the usual search"
+    )
+    group.add_argument(
         "--leave-out", nargs="+", default=[], metavar="NAME", help="recordings to check on (default: a third)"
     )
     group.add_argument("--seed", type=positive_count, default=1, help="the same seed gives the same search")
@@ -39,38 +43,51 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from hmp_ros.offline import tuning
+    from hmp_ros.offline import refitting, tuning
     from hmp_ros.offline.extras import require
     from hmp_ros.offline.scoring.tables import SCORE_HEADINGS, as_text, score_cells
     from hmp_ros.offline.search_space import USUAL, range_of
     from hmp_ros.offline.writing.files import check_outputs, completed
     from hmp_ros.offline.writing.ownership import SIGNATURE, sealed
+    from hmp_ros.tracking.evidence.network import save_networks
 
     if args.out.suffix not in (".yaml", ".yml"):
         raise InputError(f"--out writes a parameter file: its name must end in .yaml, not '{args.out.name}'")
-    check_outputs([args.out], [Path(args.config)] if args.config else [])
+    weights = args.out.absolute().with_suffix(".weights.npz")
+    check_outputs([args.out, *[weights] * args.refit], [Path(args.config)] if args.config else [])
     configs = sources_from(args)
     start = next(iter(configs.values()))
-    ranges, truths = [range_of(text, start) for text in args.search or USUAL], _truths(args, list(configs))
-    require("optuna", "tune")  # before the networks spend an hour
+    ranges = [range_of(text, start) for text in args.search or (() if args.refit else USUAL)]
+    truths = _truths(args, list(configs))
+    if ranges:
+        require("optuna", "tune")  # before the networks spend an hour
     samples = [tuning.record(source, truth, configs[source]) for source, truth in truths.items()]
     tuned_on, left_out = tuning.split(samples, args.leave_out)
-    best = tuning.search(tuned_on, start, ranges, args.metric, args.trials, args.seed)
-
     rows, lines = [["recordings", "settings", *SCORE_HEADINGS]], []
-    for title, group in ("tuned on", tuned_on), ("left out", left_out):
-        before, after = tuning.score(group, start), tuning.score(group, best)
-        rows += [title, "start", *score_cells(before)], [title, "tuned", *score_cells(after)]
-        lines.append(f"{title.capitalize()}: {', '.join(sample.name for sample in group)}")
+    with TemporaryDirectory() as folder:
+        best, networks = start, refitting.refit(tuned_on, start, args.seed) if args.refit else None
+        if networks is not None:
+            save_networks(networks, trial := Path(folder, weights.name))
+            best = start.updated({"association.weights": str(trial)})
+        if ranges:
+            best = tuning.search(tuned_on, best, ranges, args.metric, args.trials, args.seed)
+        for title, group in ("tuned on", tuned_on), ("left out", left_out):
+            before, after = tuning.score(group, start), tuning.score(group, best)
+            rows += [title, "start", *score_cells(before)], [title, "tuned", *score_cells(after)]
+            lines.append(f"{title.capitalize()}: {', '.join(sample.name for sample in group)}")
     lines += "", *as_text(rows).splitlines(), ""
     if tuning.merit(after, before, args.metric) > before[args.metric]:
         lines.append("The gain carries over to what was left out. The tuned settings:")
     else:
         lines.append("No gain carries over to what was left out, so the starting settings stay:")
-        best = start
+        best, networks = start, None
     defaults = Config().values()
     given = {name: value for name, value in config_from(args).values().items() if value != defaults[name]}
     values = {**given, **rig_from(args).overrides, **{one.name: best.values()[one.name] for one in ranges}}
+    if networks is not None:
+        with completed(weights) as path:
+            save_networks(networks, path)
+        values["association.weights"] = str(weights)
     text = yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False, allow_unicode=True)
     with completed(args.out) as path:
         path.write_text(sealed("".join(f"# {line}".rstrip() + "\n" for line in (SIGNATURE, *lines)) + text), "utf-8")

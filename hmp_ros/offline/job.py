@@ -14,7 +14,7 @@ from hmp_ros.offline.reading.source import Source
 from hmp_ros.offline.writing.files import check_outputs
 from hmp_ros.offline.writing.ownership import origin_of
 
-_MODEL_NAMES = ("detector.model", "embedder.model")
+_MODEL_NAMES = ("detector.model", "embedder.model", "association.weights")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Job:
         """The same job for a worker that has another working directory."""
 
         def located(name: str) -> str:
-            return str(Path(name).absolute()) if Path(name).exists() else name
+            return str(Path(name).absolute()) if name and Path(name).exists() else name
 
         detections = self.source.detections and located(self.source.detections)
         source = replace(self.source, path=self.source.path.absolute(), detections=detections)
@@ -63,7 +63,8 @@ class Job:
 
 @cache
 def _code_digest() -> bytes:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))).digest()
+    files = sorted(path for kind in ("*.py", "*.npz") for path in Path(__file__).parents[1].rglob(kind))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
 
 
 def check_jobs(jobs: Sequence[Job], other_inputs: Iterable[Path]) -> None:

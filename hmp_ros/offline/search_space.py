@@ -52,6 +52,8 @@ def range_of(text: str, config: Config) -> Range:
     parameter = find_parameter(name)
     if name not in parameters_of(TrackingSections):
         raise InputError(f"{name} is not a setting of the tracker itself, so a search would have to rerun the networks")
+    if parameter.kind is str and not parameter.choices:
+        raise InputError(f"{name} names a file, which cannot be searched; --refit fits one")
     if parameter.limits is None:
         return Range(name, choices=parameter.choices or (False, True))
     if bounds:

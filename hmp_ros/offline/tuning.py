@@ -15,6 +15,7 @@ from hmp_ros.offline.reading.opening import open_recording
 from hmp_ros.offline.reading.recording import RecordedFrame
 from hmp_ros.offline.reading.source import NONE, Source
 from hmp_ros.offline.replay import pipeline_for, results_of
+from hmp_ros.offline.scoring.evaluation import compare_stretched
 from hmp_ros.offline.scoring.identities import analyse
 from hmp_ros.offline.scoring.metrics import FAMILIES, combined, compare, count
 from hmp_ros.offline.scoring.truth import Truth
@@ -90,7 +91,16 @@ def record(source: Source, truth: Truth, config: Config) -> Sample:
                     )
     if len(steps) < 3:
         raise InputError(f"{source.name} has only {len(steps)} usable frames")
-    return Sample(source.name, truth, steps)
+    # No setting changes which frames the tracker is given, so the others are not scored.
+    numbers = np.array([number for number, _ in steps])
+    covered = np.zeros(numbers.max() + 2, bool)
+    covered[numbers] = truth.covers(numbers)
+    sample = Sample(source.name, replace(truth, covered=covered), steps)
+    if recording.stretch != (1, 1):
+        return replace(
+            sample, truth=compare_stretched(sample.truth, sample.tracked(config)[0], recording.stretch).truth
+        )
+    return sample
 
 
 def split(samples: Sequence[Sample], left_out: Sequence[str]) -> tuple[list[Sample], list[Sample]]:

@@ -14,12 +14,11 @@ from hmp_ros.offline.scoring.truth import read_truth
 from hmp_ros.offline.tuning import record
 
 pytest.importorskip("optuna")
-pytest.importorskip("trackeval")
-SEARCH = "--search", "tracker.start_score=0.2:0.8", "tracker.high_score=0.2:0.3", "--trials", 8
+SEARCH = "--search", "tracker.start_score=0.2:0.8", "--trials", 8, "--set", "tracker.start_score=0.65"
 
 
 def timid(folder):
-    """A detector whose scores are too low to start a track."""
+    """A detector whose scores are under the start score that the search begins with."""
     scene.write_sequence(folder, with_images=False)
     (folder / "det/det.txt").write_text(scene.table("{frame},-1,{box},0.45"))
     return folder
@@ -42,7 +41,29 @@ def test_a_gain_that_does_not_carry_over_is_not_written(hmp, tmp_path):
     with (scene.write_sequence(tmp_path / "data/b", with_images=False) / "det/det.txt").open("a") as file:
         file.writelines(f"{frame},-1,60,50,10,15,0.5,-1,-1,-1\n" for frame in range(1, 21))  # a false alarm
     assert "No gain carries over" in hmp("tune", "data", *SEARCH, "--out", "p.yaml").out
-    assert Config.load("p.yaml") == Config()
+    assert Config.load("p.yaml") == Config().updated({"tracker.start_score": 0.65})
+
+
+def with_a_statue(folder):
+    """The labels say that one steady, sure box is nobody."""
+    with (scene.write_sequence(folder, with_images=False) / "det/det.txt").open("a") as file:
+        file.writelines(f"{frame},-1,60,50,10,15,0.8,-1,-1,-1\n" for frame in range(1, scene.LENGTH + 1))
+
+
+def test_a_refit_learns_what_the_labels_teach_and_can_be_repeated(hmp, tmp_path):
+    for name in "abc":
+        with_a_statue(tmp_path / "data" / name)
+    run = hmp("tune", "data", "--refit", "--out", "p.yaml")
+    before, after = (float(line.split()[6]) for line in run.out.splitlines() if line.startswith("left out"))
+    assert after > before + 10
+    assert Config.load("p.yaml").association.weights == str(Path("p.weights.npz").absolute())
+    assert f"{after:.3f}" in hmp("track", "data/b", "--config", "p.yaml", "--truth", "data").out
+    assert hmp("tune", "data", "--refit", "--out", "p.yaml").out == run.out
+
+
+def test_a_refit_keeps_a_file_of_that_name_that_it_did_not_write(hmp, sequence):
+    np.savez("p.weights.npz", mine=[1])
+    assert "hmp did not write it" in hmp("tune", sequence, "--refit", "--out", "p.yaml", status=2).error
 
 
 def test_the_other_settings_of_a_rig_are_kept(hmp, tmp_path):
@@ -79,6 +100,8 @@ def test_a_trial_gives_what_hmp_track_gives(sequence, expected):
     [
         (["--search", "detector.size"], "rerun the networks"),
         (["--search", "tracker.start_score=0.8:0.2"], "LOW:HIGH"),
+        (["--search", "association.weights"], "--refit"),
+        (["--set", "association.weights=mine.yaml"], "not a file that"),
         (["--leave-out", "wlak"], "Did you mean 'walk'"),
         (["--out", "mine.yaml"], "hmp did not write it"),
     ],

@@ -127,7 +127,7 @@ def _outcomes(results: list[Result], truth: Truth | None, source: Source | None,
     for result in results:
         outcome = Outcome(result, source, np.interp(result.table[:, FRAME], numbers, elapsed_s), float(elapsed_s[-1]))
         if truth:
-            comparison = _compared(truth, result)
+            comparison = compare_stretched(truth, result.table, result.notes.stretch if result.notes else (1, 1))
             identities = analyse(comparison, truth.table, result.table, outcome.times_s, rate_hz)
             outcome = replace(outcome, truth=comparison.truth, counts=count(comparison), identities=identities)
         outcomes.append(outcome)
@@ -200,13 +200,13 @@ def _frames_answered(result: Result, is_needed: bool) -> Table | None:
     return None
 
 
-def _compared(truth: Truth, result: Result) -> Comparison:
+def compare_stretched(truth: Truth, result: Table, stretch: Sequence[float]) -> Comparison:
     """Labelling tools draw on a video's stored pixels, and players stretch them. The labels may be in either."""
-    comparison = compare(truth, result.table)
-    if result.notes and tuple(result.notes.stretch) != (1, 1):
+    comparison = compare(truth, result)
+    if tuple(stretch) != (1, 1):
         table = truth.table.copy()
-        table[:, BOX] *= np.tile(result.notes.stretch, 2)
-        other = compare(replace(truth, table=table), result.table)
+        table[:, BOX] *= np.tile(stretch, 2)
+        other = compare(replace(truth, table=table), result)
         if len(other.matches[0]) > len(comparison.matches[0]):
             remark = "The labels fit the video's stored pixels, and were stretched as its picture was"
             comparison = replace(other, truth=other.truth.remarked(remark))

@@ -32,6 +32,8 @@ def is_ours(path: Path) -> bool:
         return is_sealed(path, f"# {_STEM}")
     if suffix in (".html", ".htm"):
         return bool(_REPORT_START.match(_start_of(path)))
+    if suffix == ".npz":
+        return b"match_features.npy" in _start_of(path)
     if suffix == ".json":
         return load_notes(path) is not None
     # MOTChallenge text has no room for a signature, and a result that was corrected by hand has become labels.
