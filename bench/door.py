@@ -50,11 +50,8 @@ def tally(view, config, counts, claims):
 
 def main():
     config = left_out(PLACE, Config().updated({"revival.memory_s": 86400.0}).assigned(sys.argv[1:]))
-    print(
-        "| embedder | newcomers | took an absent one's ID | swapped with one in view | returns | found | mean confidence | right |\n"
-        + "|---" * 8
-        + "|"
-    )
+    print("| embedder | newcomers | took an absent ID | swapped in view | returns | found | mean confidence | right |")
+    print("|---" * 8 + "|")
     for embedder in "network", "colour", "simulated":
         counts, claims = Counter(), []
         for random in map(np.random.default_rng, SEEDS):
