@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 ALWAYS = [
     "import numba; numba.njit(lambda: 1)()",
-    "import av, cv2, lap, onnx, rosbags.highlevel, scipy.optimize, tqdm, yaml",
+    "import av, cv2, onnx, rosbags.highlevel, scipy.optimize, tqdm, yaml",
     "from huggingface_hub import hf_hub_download",
     "from hmp_ros.vision.runtimes.openvino import processor_name; processor_name()",
     "import hmp_ros.pipeline, hmp_ros.cli; hmp_ros.cli.build_parser()",

@@ -65,8 +65,8 @@ def _store(layers: Layers, network: Table) -> None:
         network[bias] -= network[weights] @ network["usual"]
 
 
-def _gradients(layers: Layers, network: Table, lessons: Lessons, moves: NDArray[np.int64]) -> tuple[Layers, float]:
-    """Of the mean loss of those moves, and that loss."""
+def _gradients(layers: Layers, network: Table, lessons: Lessons, moves: NDArray[np.int64]) -> Layers:
+    """Of the mean loss of those moves."""
     edges, weights = lessons.edges[moves], lessons.weights[moves]
     owners, places = np.nonzero(edges != NONE)
     inputs = (lessons.features[edges[owners, places]].astype(np.float32) - network["usual"]) / network["spread"]
@@ -77,7 +77,7 @@ def _gradients(layers: Layers, network: Table, lessons: Lessons, moves: NDArray[
     by_output = ((weights * expit(gains))[owners] * SIGNS[places] / len(moves)).astype(np.float32)
     by_second = by_output[:, None] * layers["last"] * (second > 0)
     by_first = by_second @ layers["second"] * (first > 0)
-    gradients = {
+    return {
         "direct": by_output @ inputs,
         "bias": by_output.sum(keepdims=True),
         "last": by_output @ second,
@@ -86,11 +86,6 @@ def _gradients(layers: Layers, network: Table, lessons: Lessons, moves: NDArray[
         "first": by_first.T @ inputs,
         "first_bias": by_first.sum(axis=0),
     }
-    return gradients, float(weights @ np.logaddexp(0, gains)) / len(moves)
-
-
-def loss_of(network: Table, lessons: Lessons) -> float:
-    return _gradients(_standardised(network), network, lessons, np.arange(len(lessons.weights)))[1]
 
 
 def fit(network: Table, lessons: Lessons, steps: int, rate: float, decay: float, random: np.random.Generator) -> None:
@@ -105,7 +100,7 @@ def fit(network: Table, lessons: Lessons, steps: int, rate: float, decay: float,
     layers = _standardised(network)
     means, squares = ({name: np.zeros_like(values) for name, values in layers.items()} for _ in range(2))
     for step in range(1, steps + 1):
-        gradients, _ = _gradients(layers, network, lessons, random.integers(len(lessons.weights), size=BATCH))
+        gradients = _gradients(layers, network, lessons, random.integers(len(lessons.weights), size=BATCH))
         length = rate * min(step / 50, 1 - (step - 1) / steps)
         for name, gradient in gradients.items():
             means[name] += 0.1 * (gradient - means[name])
