@@ -81,7 +81,7 @@ class Tracker:
             return ()
         return (
             f"No detection so far has reached tracker.start_score ({self._config.tracker.start_score:g}), so "
-            f"nothing is tracked. The best scored {scene['usual_score']:.2f}",
+            "nothing is tracked",
         )
 
     def reset(self) -> None:
